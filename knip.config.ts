@@ -1,0 +1,19 @@
+import { readFileSync } from "node:fs";
+import type { KnipConfig } from "knip";
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8")) as Record<string, object>;
+
+export default {
+  workspaces: {
+    ".": {
+      entry: ["examples/*.ts", "examples/*/main.{ts,tsx}", "bench/*.ts"],
+      project: ["{examples,scripts,test,bench}/**/*.{ts,tsx}", "!**/fixtures/**"],
+      ignoreDependencies: [
+        // The root lists what the workspaces need, and a test keeps the two in step.
+        ...Object.keys({ ...dependencies, ...peerDependencies }),
+        // Run by scripts/check-package.ts.
+        ...["@arethetypeswrong/cli", "esbuild", "publint"],
+      ],
+    },
+  },
+} satisfies KnipConfig;
