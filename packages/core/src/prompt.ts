@@ -1,0 +1,85 @@
+import { type EntryDraft, type Inventory, reminder } from "./entries.js";
+import { collectAnswers } from "./extension.js";
+import type { SystemSection } from "./model.js";
+import { inventory, type PromptSection, promptSections } from "./points.js";
+import type { RunScope } from "./scope.js";
+
+interface Rendered {
+  readonly section: PromptSection;
+  readonly text: string;
+}
+
+const stateKey = (section: PromptSection): string => `section:${section.name}`;
+
+/** The entries that fix a new session's prompt and tool list. */
+export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
+  const [rendered, tools, listed] = await Promise.all([
+    sectionsOf(run).then((sections) => render(sections, run)),
+    run.deps.describeTools(run),
+    collectAnswers(run.handlers(inventory), run),
+  ]);
+  const placed = (placement: PromptSection["placement"]): Rendered[] =>
+    rendered.filter(({ section, text }) => section.placement === placement && text !== "");
+  const system = [...placed("static"), ...placed("dynamic")].map(
+    ({ section, text }): SystemSection => ({ name: section.name, text, isStatic: section.placement === "static" }),
+  );
+  const names = (kind: keyof Inventory): string[] => listed.flatMap((answer) => answer[kind] ?? []);
+  return [
+    {
+      type: "session_started",
+      model: run.settings.model,
+      tools: [...new Set([...tools.map((tool) => tool.name), ...names("tools")])],
+      servers: names("servers"),
+      commands: names("commands"),
+      agents: names("agents"),
+      skills: names("skills"),
+    },
+    { type: "prompt_rendered", system, tools },
+    ...announce(placed("reminder"), ({ text }) => text),
+  ];
+}
+
+/** News of the sections that are due for a refresh, or new to the session, and no longer say what was sent. */
+export async function promptUpdates(run: RunScope, moment: "run" | "turn"): Promise<EntryDraft[]> {
+  const sent = (section: PromptSection): unknown =>
+    run.view.values.get(stateKey(section)) ?? run.view.prompt?.system.find(({ name }) => name === section.name)?.text;
+  const due = (await sectionsOf(run)).filter((section) => {
+    const refresh = section.refresh ?? (section.placement === "static" ? "run" : "never");
+    return refresh === moment || (moment === "run" && sent(section) === undefined && section.placement !== "reminder");
+  });
+  if (due.length === 0) return [];
+  const changed = (await render(due, run)).filter(({ section, text }) => text !== (sent(section) ?? ""));
+  return announce(changed, ({ section, text }) =>
+    text === ""
+      ? `What you were told under "${section.name}" no longer applies.`
+      : `Update to "${section.name}". It replaces any earlier version:\n\n${text}`,
+  );
+}
+
+/** The current text of the sections that live in the conversation, for restating after a summary. */
+export function sentSections(run: RunScope): { readonly name: string; readonly text: string }[] {
+  return [...run.view.values].flatMap(([key, text]) =>
+    key.startsWith("section:") && typeof text === "string" && text !== ""
+      ? { name: key.slice("section:".length), text }
+      : [],
+  );
+}
+
+function sectionsOf(run: RunScope): Promise<PromptSection[]> {
+  return run.local(promptSections, async () => (await collectAnswers(run.handlers(promptSections), run)).flat());
+}
+
+function render(sections: readonly PromptSection[], run: RunScope): Promise<Rendered[]> {
+  return Promise.all(
+    sections.map(async (section) => {
+      const text = (await section.render(run)) ?? "";
+      return { section, text: /\S/.test(text) ? text.toWellFormed() : "" };
+    }),
+  );
+}
+
+function announce(rendered: readonly Rendered[], word: (rendered: Rendered) => string): EntryDraft[] {
+  if (rendered.length === 0) return [];
+  const state = Object.fromEntries(rendered.map(({ section, text }) => [stateKey(section), text]));
+  return [reminder(rendered.map(word).join("\n\n")), { type: "state_changed", state }];
+}

@@ -1,0 +1,90 @@
+import type { AssistantMessage, LogEntry, RunEnded, RunStarted } from "./entries.js";
+import { isToolUse, textOf } from "./messages.js";
+import type { RequestSettings } from "./model.js";
+import { addCharges, type Charge, NO_CHARGE } from "./usage.js";
+
+/** The latest run, as the log tells it. A pause or a crash does not reset it. */
+export interface RunState {
+  readonly started: RunStarted;
+  readonly hasPrompt: boolean;
+  readonly turns: number;
+  readonly charge: Charge;
+  readonly costBreakdown: Readonly<Record<string, number>>;
+  /** The latest reply's text, joined to that of the replies that it continues. */
+  readonly text: string;
+  readonly lastReply: AssistantMessage | undefined;
+  /** Whether a reply is in and the loop has yet to say what follows it. */
+  readonly isUndecided: boolean;
+  /** Transitions by reason: in the whole run, and since the last turn that made progress. */
+  readonly transitions: Readonly<Record<string, number>>;
+  readonly transitionsInARow: Readonly<Record<string, number>>;
+  readonly settings: Partial<RequestSettings>;
+  readonly ended: RunEnded | undefined;
+}
+
+export function startRun(started: RunStarted): RunState {
+  return {
+    started,
+    hasPrompt: false,
+    turns: 0,
+    charge: NO_CHARGE,
+    costBreakdown: {},
+    text: "",
+    lastReply: undefined,
+    isUndecided: false,
+    transitions: {},
+    transitionsInARow: {},
+    settings: {},
+    ended: undefined,
+  };
+}
+
+export function foldRun(run: RunState, entry: LogEntry): RunState {
+  switch (entry.type) {
+    case "message":
+      if (entry.origin === "model") return withReply(charged(run, "turn", entry), entry);
+      return entry.origin === "user" && entry.inputId === undefined ? { ...run, hasPrompt: true } : run;
+    case "attempt_discarded":
+      return charged(run, "turn", entry);
+    case "usage_recorded":
+      return charged(run, entry.purpose, entry);
+    case "continued":
+      return {
+        ...run,
+        isUndecided: false,
+        transitions: plus(run.transitions, entry.reason, 1),
+        transitionsInARow: entry.reason === "next_turn" ? {} : plus(run.transitionsInARow, entry.reason, 1),
+      };
+    case "settings_changed": {
+      const merged = Object.entries({ ...run.settings, ...entry.settings });
+      return { ...run, settings: Object.fromEntries(merged.filter(([, value]) => value !== null)) };
+    }
+    case "run_resumed":
+      return { ...run, ended: undefined };
+    case "run_ended":
+      return { ...run, ended: entry };
+    default:
+      return run;
+  }
+}
+
+/** Whether the model was through when it stopped, as against cut off or paused. */
+export function isFinalReply({ stopReason }: AssistantMessage): boolean {
+  return stopReason === "end_turn" || stopReason === "stop_sequence";
+}
+
+function withReply(run: RunState, reply: AssistantMessage): RunState {
+  const earlier = run.lastReply;
+  const continuesEarlier = earlier && !isFinalReply(earlier) && !earlier.message.content.some(isToolUse);
+  const text = (continuesEarlier ? run.text : "") + textOf(reply.message.content);
+  return { ...run, turns: run.turns + 1, text, lastReply: reply, isUndecided: true };
+}
+
+function charged(run: RunState, purpose: string, charge: Charge): RunState {
+  const costBreakdown = plus(run.costBreakdown, purpose, charge.costUsd);
+  return { ...run, charge: addCharges(run.charge, charge), costBreakdown };
+}
+
+function plus(totals: Readonly<Record<string, number>>, key: string, amount: number): Record<string, number> {
+  return { ...totals, [key]: (totals[key] ?? 0) + amount };
+}

@@ -1,0 +1,111 @@
+import type { Clock } from "./clock.js";
+import { type EntryDraft, LOG_VERSION, type LogEntry } from "./entries.js";
+import { AgentError, messageOf } from "./errors.js";
+import type { AgentEvent, LiveEvent } from "./events.js";
+import type { Extension } from "./extension.js";
+import type { Lease, SessionKey, Store } from "./store.js";
+import { View } from "./view.js";
+
+export interface LogSource {
+  readonly store: Store;
+  readonly session: SessionKey;
+  /** A view folded earlier, so that only what is new is read. */
+  readonly view?: View | undefined;
+}
+
+const READ_PAGE_ENTRIES = 20_000;
+
+/** Folds a session's log without taking its lease. */
+export async function readView(source: LogSource, extensions: readonly Extension[] = []): Promise<View> {
+  const view = source.view ?? new View(extensions.flatMap((extension) => extension.projections ?? []));
+  for (;;) {
+    const entries = await source.store.read(source.session, { after: view.seq, limit: READ_PAGE_ENTRIES });
+    for (const entry of entries) view.fold(entry);
+    if (entries.length < READ_PAGE_ENTRIES) return view;
+  }
+}
+
+/** Takes the session's lease and folds its log. Throws `session_busy` if another writer has it. */
+export async function openLog(
+  source: LogSource,
+  deps: { readonly clock: Clock; readonly extensions: readonly Extension[] },
+): Promise<SessionLog> {
+  const lease = await source.store.acquire(source.session);
+  if (!lease) {
+    throw new AgentError("session_busy", `Session ${source.session.id} is already running. Wait for that run to end.`);
+  }
+  try {
+    return new SessionLog(source, await readView(source, deps.extensions), lease, deps.clock);
+  } catch (error) {
+    await lease.release();
+    throw error;
+  }
+}
+
+/** A session held for writing. The view moves at once; listeners hear of an entry when it is durable. */
+export class SessionLog {
+  readonly store: Store;
+  readonly session: SessionKey;
+  readonly view: View;
+  readonly #lease: Lease;
+  readonly #clock: Clock;
+  readonly #listeners = new Set<(event: AgentEvent) => void>();
+  #unwritten: LogEntry[] = [];
+  #written: Promise<void> = Promise.resolve();
+  #failure: AgentError | undefined;
+
+  constructor({ store, session }: LogSource, view: View, lease: Lease, clock: Clock) {
+    this.store = store;
+    this.session = session;
+    this.view = view;
+    this.#lease = lease;
+    this.#clock = clock;
+  }
+
+  /** After a failed write the view is ahead of the store, and every later append fails too. */
+  get hasFailed(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  /** Resolves when these entries and all before them are durable. Appends that wait share one write. */
+  append(...drafts: readonly EntryDraft[]): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    const isWriteScheduled = this.#unwritten.length > 0;
+    const at = this.#clock.now();
+    for (const draft of drafts) {
+      const entry = { ...draft, v: LOG_VERSION, seq: this.view.seq + 1, at };
+      this.view.fold(entry);
+      this.#unwritten.push(entry);
+    }
+    if (!isWriteScheduled && drafts.length > 0) this.#written = this.#written.then(() => this.#write());
+    return this.#written;
+  }
+
+  emit(event: LiveEvent): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+
+  subscribe(listener: (event: AgentEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Waits for pending writes, whose failure their own callers hear of, and releases the lease. */
+  async close(): Promise<void> {
+    await this.#written.catch(() => {});
+    await this.#lease.release();
+  }
+
+  async #write(): Promise<void> {
+    const entries = this.#unwritten;
+    this.#unwritten = [];
+    try {
+      await this.#lease.append(entries);
+    } catch (cause) {
+      const message = `The store could not append to session ${this.session.id}: ${messageOf(cause)}`;
+      this.#failure = cause instanceof AgentError ? cause : new AgentError("store_failed", message, { cause });
+      throw this.#failure;
+    }
+    for (const entry of entries) for (const listener of this.#listeners) listener(entry);
+  }
+}

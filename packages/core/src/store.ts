@@ -1,0 +1,105 @@
+import type { EntryDraft, LogEntry } from "./entries.js";
+import type { Json } from "./json.js";
+import type { RunStatus } from "./outcome.js";
+
+/** Both parts are arbitrary text, never a path or SQL. The default tenant is "". */
+export interface SessionKey {
+  readonly tenant: string;
+  readonly id: string;
+}
+
+/** "running" also covers a run whose process has died. */
+export type SessionStatus = "idle" | "running" | RunStatus;
+
+export interface SessionInfo extends SessionKey {
+  readonly status: SessionStatus;
+  readonly parentId?: string | undefined;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export interface SessionQuery {
+  readonly tenant: string;
+  readonly status?: SessionStatus | undefined;
+  /** Lists this session's children. Without it, sessions that have no parent are listed. */
+  readonly parentId?: string | undefined;
+  readonly cursor?: string | undefined;
+  /** Default: 100. */
+  readonly limit?: number | undefined;
+}
+
+export interface SessionPage {
+  readonly sessions: readonly SessionInfo[];
+  /** Present when there may be more. */
+  readonly cursor?: string | undefined;
+}
+
+/** The one writer of a session. */
+export interface Lease {
+  /** Resolves once the entries are durable. Rejects with `lease_lost` if another writer has taken over. */
+  append(entries: readonly LogEntry[]): Promise<void>;
+  release(): Promise<void>;
+}
+
+/** A word to the writer from anyone else. Posting an `id` again has no effect. */
+export interface InboxItem {
+  readonly id: string;
+  readonly entry: EntryDraft;
+}
+
+export interface StoredRecord {
+  readonly key: string;
+  readonly value: Json;
+  /** Counted from 1. */
+  readonly version: number;
+}
+
+/** Where sessions live. A session exists from its first entry on. */
+export interface Store {
+  /** `undefined` while a live writer holds the session. */
+  acquire(session: SessionKey): Promise<Lease | undefined>;
+  /** The entries after `after` (default 0), in order. */
+  read(session: SessionKey, range?: { after?: number; limit?: number }): Promise<LogEntry[]>;
+  /** Calls back after an append, a post or a release, from any process. It may call more often. */
+  watch(session: SessionKey, onChange: () => void): Promise<() => void>;
+
+  /** `false` if this id was posted before. */
+  post(session: SessionKey, item: InboxItem): Promise<boolean>;
+  /** The items after the first `after`, in the order of posting. */
+  inbox(session: SessionKey, after: number): Promise<InboxItem[]>;
+
+  putBlob(session: SessionKey, name: string, text: string): Promise<void>;
+  getBlob(session: SessionKey, name: string): Promise<string | undefined>;
+
+  /** Compare and set: writes only if the record is at `version - 1`, where a missing one is at 0. */
+  putRecord(tenant: string, collection: string, record: StoredRecord): Promise<boolean>;
+  getRecord(tenant: string, collection: string, key: string): Promise<StoredRecord | undefined>;
+  listRecords(tenant: string, collection: string): Promise<StoredRecord[]>;
+  deleteRecords(tenant: string, collection: string): Promise<void>;
+
+  list(query: SessionQuery): Promise<SessionPage>;
+  /** Removes the log, inbox and blobs, of the session and of its descendants, and voids their leases. */
+  delete(session: SessionKey): Promise<void>;
+}
+
+/** A session's listing after `entries` are appended. Every store derives it in this way. */
+export function infoAfter(
+  session: SessionKey,
+  earlier: SessionInfo | undefined,
+  entries: readonly LogEntry[],
+): SessionInfo {
+  let { status = "idle", parentId }: Partial<SessionInfo> = earlier ?? {};
+  for (const entry of entries) {
+    if (entry.type === "session_configured") parentId = entry.setup.parentId;
+    else if (entry.type === "run_started" || entry.type === "run_resumed") status = "running";
+    else if (entry.type === "run_ended") status = entry.status;
+  }
+  const createdAt = earlier?.createdAt ?? entries[0]?.at ?? 0;
+  const updatedAt = entries.at(-1)?.at ?? createdAt;
+  return { tenant: session.tenant, id: session.id, status, parentId, createdAt, updatedAt };
+}
+
+/** One string per session, for use as a map key. */
+export function sessionKeyText({ tenant, id }: SessionKey): string {
+  return `${tenant.length}:${tenant}:${id}`;
+}
