@@ -1,0 +1,2 @@
+export * from "./can-use-tool.js";
+export * from "./modes.js";

@@ -1,0 +1,23 @@
+import { type Extension, on } from "@halyard/core";
+import { answerAsk, authorize } from "@halyard/tools";
+
+export const PERMISSION_MODES = ["default", "dontAsk", "bypassPermissions"] as const;
+export type PermissionMode = (typeof PERMISSION_MODES)[number];
+
+export function permissionMode(mode: PermissionMode): Extension {
+  return {
+    name: "permission-mode",
+    handlers: [
+      on(authorize, () =>
+        mode === "bypassPermissions"
+          ? { behavior: "allow", reason: "The mode is bypassPermissions.", source: "mode" }
+          : undefined,
+      ),
+      on(answerAsk, ({ verdict }) =>
+        mode === "dontAsk"
+          ? { behavior: "deny", message: `${verdict.reason} Nobody can be asked in dontAsk mode.`, source: "mode" }
+          : undefined,
+      ),
+    ],
+  };
+}

@@ -1,0 +1,14 @@
+export { flagOf, judge } from "./authorization.js";
+export { type BackgroundTask, BackgroundTasks, backgroundTaskTools } from "./background-tasks.js";
+export { sessionContext } from "./context.js";
+export * from "./points.js";
+export { INHERITED_RESULTS_STATE_KEY } from "./read-result.js";
+export { ToolRegistry } from "./registry.js";
+export { type Suspension, suspend, type ToolResult, toolResult } from "./result.js";
+export { handleFor, storeResult } from "./result-budget.js";
+export { type CompiledSchema, compileSchema, type Parsed, schemaProblem } from "./schema.js";
+export type { Infer, Schema } from "./schema-types.js";
+export { structuredOutput } from "./structured-output.js";
+export * from "./tool.js";
+export { toolDeps } from "./tool-deps.js";
+export type { Touches } from "./touches.js";

@@ -1,0 +1,46 @@
+import type { Awaitable, InputBlock, Json, JsonObject, RunScope, ToolUseBlock } from "@halyard/core";
+import { deferred } from "@halyard/core";
+
+/** Thrown out of a step that was waiting when its call was stopped. */
+export class CallStopped extends Error {}
+
+/** One call on its way through the pipeline. */
+export class PendingCall {
+  readonly block: ToolUseBlock;
+  readonly run: RunScope;
+  readonly attachments: InputBlock[] = [];
+  readonly stateChanges = new Map<string, Json>();
+  /** Why it was stopped, as a phrase that follows "because". */
+  stoppedBecause: string | undefined;
+  readonly #controller = new AbortController();
+  readonly #stopped = deferred<undefined>();
+
+  constructor(block: ToolUseBlock, run: RunScope) {
+    this.block = block;
+    this.run = run;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** The input to go on with: the one that was started or put to a person, else the model's. */
+  get latestInput(): JsonObject {
+    const record = this.run.view.call(this.block.id);
+    return record?.started?.input ?? record?.approvals[0]?.input ?? this.block.input;
+  }
+
+  stop(because: string): void {
+    if (this.stoppedBecause !== undefined) return;
+    this.stoppedBecause = because;
+    this.#controller.abort(new DOMException(`The call was stopped because ${because}.`, "AbortError"));
+    this.#stopped.resolve(undefined);
+  }
+
+  /** Waits for `work`, or throws `CallStopped` without waiting for work that ignores the signal. */
+  async unlessStopped<T>(work: Awaitable<T>): Promise<T> {
+    const outcome = await Promise.race([work, this.#stopped.promise]);
+    if (this.stoppedBecause !== undefined) throw new CallStopped(this.stoppedBecause);
+    return outcome as T;
+  }
+}
