@@ -1,0 +1,4 @@
+export { type ApiErrorResponse, apiFailure } from "./api-failure.js";
+export { type AnthropicClient, type AnthropicOptions, anthropicModel } from "./call-model.js";
+export { DEFAULT_MODEL, type ModelOverrides, modelTable } from "./models.js";
+export { plainParams, toWireRequest, type WireRequest } from "./wire-request.js";

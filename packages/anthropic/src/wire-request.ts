@@ -1,0 +1,107 @@
+import type { Effort, Message, ModelFacts, ModelRequest, ToolDefinition } from "@halyard/core";
+import { type CacheControl, messageBreakpoints, systemBreakpoint } from "./breakpoints.js";
+import { canonicalModel } from "./models.js";
+import { strictSchema } from "./strict-schema.js";
+
+/** A Messages API request in parts, so that the large ones can be serialised once and reused. */
+export interface WireRequest {
+  /** Every parameter but `tools` and `messages`. */
+  readonly params: Readonly<Record<string, unknown>>;
+  readonly tools: readonly ToolDefinition[];
+  readonly messages: readonly Message[];
+  /** The indexes of the messages that end in `cacheControl`. */
+  readonly breakpoints: readonly number[];
+  readonly cacheControl: CacheControl;
+  readonly betas: readonly string[];
+}
+
+const EFFORT_ORDER: readonly Effort[] = ["low", "medium", "high", "xhigh", "max"];
+const MIN_THINKING_BUDGET_TOKENS = 1024;
+const DEFAULT_THINKING_BUDGET_TOKENS = 16_000;
+
+/** Fits a request to what its model accepts, so that one set of options serves a fallback model too. */
+export function toWireRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
+  const { model, tools, messages, resumptionToken } = request;
+  const cacheControl: CacheControl = { type: "ephemeral" };
+  const markedSection = facts.promptCaching ? systemBreakpoint(request) : -1;
+  const system = request.system.map(({ text }, index) =>
+    index === markedSection ? { type: "text", text, cache_control: cacheControl } : { type: "text", text },
+  );
+  const effort = effortFor(request, facts);
+  const format = formatFor(request, facts);
+  const isFast = request.speed === "fast" && facts.fastPriceFactor !== undefined;
+
+  const params = {
+    model,
+    max_tokens: request.maxOutputTokens,
+    stream: request.stream ?? true,
+    system: system.length > 0 ? system : undefined,
+    thinking: thinkingFor(request, facts, effort),
+    output_config: effort || format ? { effort, format } : undefined,
+    speed: isFast ? "fast" : undefined,
+    container: request.containerId,
+    resumption: resumptionToken && { type: "enabled", token: resumptionToken },
+  };
+  const betas = [
+    ...(isFast && canonicalModel(model) === "claude-opus-5" ? ["fast-mode-2026-02-01"] : []),
+    ...(resumptionToken ? ["resumption-2026-10-08"] : []),
+  ];
+  const breakpoints = facts.promptCaching ? messageBreakpoints(request) : [];
+  return { params, tools, messages, breakpoints, cacheControl, betas };
+}
+
+/** The request as one ordinary object, for clients that serialise it themselves. */
+export function plainParams({
+  params,
+  tools,
+  messages,
+  breakpoints,
+  cacheControl,
+}: WireRequest): Record<string, unknown> {
+  const marked: unknown[] = messages.slice();
+  for (const index of breakpoints) {
+    const { role, content } = messages[index] as Message;
+    marked[index] = { role, content: [...content.slice(0, -1), { ...content.at(-1), cache_control: cacheControl }] };
+  }
+  return { ...params, ...(tools.length > 0 && { tools }), messages: marked };
+}
+
+/** The highest level that the model has and that is not above the one asked for. */
+function effortFor({ effort }: ModelRequest, { effortLevels }: ModelFacts): Effort | undefined {
+  if (effort === undefined) return undefined;
+  return EFFORT_ORDER.slice(0, EFFORT_ORDER.indexOf(effort) + 1).findLast((level) => effortLevels.includes(level));
+}
+
+function thinkingFor(request: ModelRequest, { thinkingModes }: ModelFacts, effort: Effort | undefined): unknown {
+  const { thinking, maxOutputTokens, messages } = request;
+  if (thinking === undefined) return undefined;
+  if (thinking.type === "disabled") {
+    const isAccepted = thinkingModes.includes("disabled") && effort !== "xhigh" && effort !== "max";
+    return isAccepted ? thinking : undefined;
+  }
+  const { display } = thinking;
+  const canBudget = thinkingModes.includes("enabled");
+  if (thinkingModes.includes("adaptive") && !(canBudget && thinking.type === "enabled")) {
+    return { type: "adaptive", display };
+  }
+  const wanted = thinking.type === "enabled" ? thinking.budgetTokens : DEFAULT_THINKING_BUDGET_TOKENS;
+  const budget = Math.min(wanted, maxOutputTokens - 1);
+  if (!canBudget || budget < MIN_THINKING_BUDGET_TOKENS || !openTurnStartsWithThinking(messages)) return undefined;
+  return { type: "enabled", budget_tokens: budget, display };
+}
+
+/** A budgeted model refuses to go on with a tool turn that began without thinking, as after a model switch. */
+function openTurnStartsWithThinking(messages: readonly Message[]): boolean {
+  const turnStart = messages.findLastIndex(
+    ({ role, content }) => role === "user" && content[0]?.type !== "tool_result",
+  );
+  const type = messages[turnStart + 1]?.content[0]?.type;
+  return type === undefined || type === "thinking" || type === "redacted_thinking";
+}
+
+function formatFor({ outputSchema, tools }: ModelRequest, facts: ModelFacts): unknown {
+  // Server tools cite their sources, and citations cannot be combined with a format.
+  if (!outputSchema || !facts.structuredOutput || tools.some((tool) => "type" in tool)) return undefined;
+  const schema = strictSchema(outputSchema);
+  return schema && { type: "json_schema", schema };
+}
