@@ -1,0 +1,104 @@
+import {
+  type AnthropicOptions,
+  anthropicModel,
+  DEFAULT_MODEL,
+  type ModelOverrides,
+  modelTable,
+} from "@halyard/anthropic";
+import type { Effort, QueryDeps, RequestSettings, Thinking } from "@halyard/core";
+import { beforeRun, on, warning } from "@halyard/core";
+import type { Feature } from "../feature.js";
+import {
+  amount,
+  anyObject,
+  boolean,
+  count,
+  invalidOption,
+  listOf,
+  name,
+  oneOf,
+  positiveNumber,
+  recordOf,
+  shape,
+} from "../option-checks.js";
+
+export interface ModelOptions {
+  /** Default: "claude-sonnet-5-6". */
+  readonly model?: string | undefined;
+  /** The Anthropic SDK's client options, or a client such as Bedrock's. */
+  readonly anthropic?: AnthropicOptions | undefined;
+  /** Limits, prices and capabilities by model id, laid over the built-in table. */
+  readonly models?: ModelOverrides | undefined;
+  /** Per reply. Default: 64,000, or the model's limit if that is lower. */
+  readonly maxOutputTokens?: number | undefined;
+  readonly thinking?: Thinking | undefined;
+  readonly effort?: Effort | undefined;
+  readonly speed?: "standard" | "fast" | undefined;
+}
+
+const effort = oneOf("low", "medium", "high", "xhigh", "max");
+const thinkingMode = oneOf("adaptive", "enabled", "disabled");
+const prices = { input: amount, output: amount, cacheRead: amount, cacheWrite5m: amount, cacheWrite1h: amount };
+
+const modelFacts = shape({
+  contextWindow: count,
+  maxOutputTokens: count,
+  prices: shape(prices, ["input", "output"]),
+  longContext: shape({ aboveTokens: count, priceFactor: positiveNumber }, ["aboveTokens", "priceFactor"]),
+  fastPriceFactor: positiveNumber,
+  thinkingModes: listOf(thinkingMode),
+  effortLevels: listOf(effort),
+  bindsThinking: boolean,
+  maxToolNameLength: count,
+  minCacheTokens: amount,
+  promptCaching: boolean,
+  structuredOutput: boolean,
+  toolReferences: boolean,
+  contextEditing: boolean,
+  signedCompaction: boolean,
+  inputIncludesCache: boolean,
+});
+
+export const model: Feature<ModelOptions> = {
+  checks: {
+    model: name,
+    anthropic: anyObject,
+    models: recordOf(modelFacts),
+    maxOutputTokens: count,
+    thinking: shape({ type: thinkingMode, budgetTokens: count, display: oneOf("summarized", "omitted") }, ["type"]),
+    effort,
+    speed: oneOf("standard", "fast"),
+  },
+  checkTogether({ thinking }) {
+    if (thinking?.type === "enabled" && !(thinking.budgetTokens >= 1024)) {
+      throw invalidOption("thinking.budgetTokens", 'must be at least 1024, or use `{ type: "adaptive" }`');
+    }
+  },
+  extensions: () => [
+    {
+      name: "price-check",
+      handlers: [
+        on(beforeRun, ({ isNewSession }, run) => {
+          const { model: id } = run.settings;
+          if (!isNewSession || run.deps.modelFacts(id).prices) return undefined;
+          run.emit(warning("unpriced_model", `${id} has no prices, so costUsd stays 0. Give them in \`models\`.`));
+          return undefined;
+        }),
+      ],
+    },
+  ],
+};
+
+export function requestSettings({
+  model: id,
+  maxOutputTokens,
+  thinking,
+  effort,
+  speed,
+}: ModelOptions): RequestSettings {
+  return { model: id ?? DEFAULT_MODEL, maxOutputTokens, thinking, effort, speed };
+}
+
+export function modelDeps(options: ModelOptions): Pick<QueryDeps, "callModel" | "modelFacts"> {
+  return { callModel: anthropicModel(options.anthropic), modelFacts: modelTable(options.models) };
+}

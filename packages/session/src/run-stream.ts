@@ -1,0 +1,63 @@
+import { type AgentEvent, onAbort } from "@halyard/core";
+
+/** A run's events. Nothing happens until they are read, and leaving the loop cancels the run. */
+export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
+  readonly #controller = new AbortController();
+  readonly #events: AsyncGenerator<AgentEvent, Result, void>;
+  readonly #readAhead: Promise<IteratorResult<AgentEvent, Result>>[] = [];
+  #draining: Promise<void> | undefined;
+
+  constructor(run: (stream: RunStream<Result>) => AsyncGenerator<AgentEvent, Result, void>) {
+    this.#events = run(this);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<AgentEvent, Result>> {
+    return this.#readAhead.shift() ?? this.#events.next();
+  }
+
+  /** Aborts first, because a generator's own `return` would wait for whatever it is awaiting. */
+  async return(): Promise<IteratorResult<AgentEvent, undefined>> {
+    this.#controller.abort();
+    await this.#events.return(undefined as never);
+    return { done: true, value: undefined };
+  }
+
+  /** Ends the run even if nobody is reading. Its last events wait for the reader. */
+  abort(): Promise<void> {
+    this.#controller.abort();
+    this.#draining ??= this.#drain();
+    return this.#draining;
+  }
+
+  /** Aborts with `signal`, until the returned function is called. */
+  follow(signal: AbortSignal | undefined): () => void {
+    return onAbort(signal, () => void this.abort());
+  }
+
+  /** Reads to the end, for a caller that wants only the result. */
+  async result(): Promise<Result> {
+    for (;;) {
+      const step = await this.next();
+      if (step.done) return step.value;
+    }
+  }
+
+  async #drain(): Promise<void> {
+    for (let isDone = false; !isDone; ) {
+      const step = this.#events.next();
+      this.#readAhead.push(step);
+      isDone = await step.then(
+        ({ done }) => done === true,
+        () => true,
+      );
+    }
+  }
+}
