@@ -20,7 +20,7 @@ export function tempFolder(files: Record<string, string | Uint8Array> = {}) {
 }
 
 /** An agent that is closed when the test ends, with every event of its runs. */
-function testAgent(options: AgentOptions) {
+export function testAgent(options: AgentOptions) {
   const events = [];
   const recorder = { name: "recorder", handlers: [{ point: "observe", handle: (event) => events.push(event) }] };
   const agent = createAgent({ ...options, extensions: [...(options.extensions ?? []), recorder] });

@@ -1,3 +1,4 @@
+export { modelAliases } from "./aliases.js";
 export { type ApiErrorResponse, apiFailure } from "./api-failure.js";
 export { type AnthropicClient, type AnthropicOptions, anthropicModel } from "./call-model.js";
 export { DEFAULT_MODEL, type ModelOverrides, modelTable } from "./models.js";

@@ -23,6 +23,8 @@ export interface ToolBatch {
 export interface QueryDeps {
   readonly callModel: CallModel;
   readonly modelFacts: (model: string) => ModelFacts;
+  /** The model id for a name that may be an alias, such as "haiku", given the session's own model. */
+  readonly resolveModel: (name: string, current: string) => string;
   /** The tools to show the model. Asked once per session. */
   readonly describeTools: (run: RunScope) => Awaitable<readonly ToolDefinition[]>;
   readonly openTools: (run: RunScope) => ToolBatch;
@@ -43,6 +45,7 @@ export function createDeps(
 ): QueryDeps {
   return {
     modelFacts: () => UNKNOWN_MODEL,
+    resolveModel: (_name, current) => current,
     prepare: prepareRequest,
     recover: (input, run) => firstAnswer(run.handlers(recover), input, run),
     beforeStop: (input, run) => firstAnswer(run.handlers(beforeStop), input, run),

@@ -12,7 +12,10 @@ import type { RunScope } from "./scope.js";
 /** The usual handler: it returns data, or nothing for no opinion. */
 export type Consult<Input, Answer> = (input: Input, run: RunScope) => Awaitable<Answer | undefined>;
 
-/** Collect. Before anything else in a run, new or resumed. Answers are appended. */
+/** Collect. First of all, to read what other handlers depend on, such as settings files. */
+export const load = definePoint<(run: RunScope) => Awaitable<void>>("load");
+
+/** Collect. At the start of a run, new or resumed. Answers are appended. */
 export const beforeRun =
   definePoint<Consult<{ readonly isNewSession: boolean; readonly isResumed: boolean }, readonly EntryDraft[]>>(
     "before_run",

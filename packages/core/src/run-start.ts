@@ -47,6 +47,7 @@ export function openingEntries(params: StartParams, { view, deps, session }: Run
 /** Brings the session up to date, and logs the prompt. */
 export async function beginRun({ prompt }: StartParams, run: RunScope): Promise<void> {
   const { view } = run;
+  await run.load();
   const moment = { isNewSession: view.prompt === undefined, isResumed: prompt === undefined };
   const fromHandlers = await collectAnswers(run.handlers(beforeRun), moment, run);
   await run.append(...fromHandlers.flat());

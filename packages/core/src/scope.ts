@@ -1,4 +1,5 @@
 import { onAbort } from "./abort.js";
+import { configOf } from "./config.js";
 import type { QueryDeps } from "./deps.js";
 import type { EntryDraft } from "./entries.js";
 import { messageOf } from "./errors.js";
@@ -6,7 +7,7 @@ import { type AgentEvent, type LiveEvent, warning } from "./events.js";
 import { type Extension, type HandlerIndex, indexHandlers } from "./extension.js";
 import type { RequestSettings } from "./model.js";
 import type { Ending } from "./outcome.js";
-import { observe } from "./points.js";
+import { load, observe } from "./points.js";
 import type { Env } from "./process.js";
 import { Resources } from "./resources.js";
 import type { SessionLog } from "./session-log.js";
@@ -35,7 +36,6 @@ export class RunScope {
   readonly view: View;
   /** The host's settings. `view.run.settings` holds what has overridden them. */
   readonly settings: RequestSettings;
-  readonly env: Env;
   readonly resources: Resources;
   readonly parent: RunScope | undefined;
   readonly signal: AbortSignal;
@@ -45,6 +45,7 @@ export class RunScope {
   hasEnded = false;
 
   readonly #log: SessionLog;
+  readonly #hostEnv: Env;
   readonly #controller = new AbortController();
   readonly #cleanUps = new Set<() => void>();
   readonly #locals = new Map<unknown, unknown>();
@@ -59,7 +60,7 @@ export class RunScope {
     this.store = params.log.store;
     this.view = params.log.view;
     this.settings = params.settings;
-    this.env = params.env ?? {};
+    this.#hostEnv = params.env ?? {};
     this.resources = params.resources ?? new Resources();
     this.parent = params.parent;
     this.signal = this.#controller.signal;
@@ -67,6 +68,17 @@ export class RunScope {
     // Listening for the whole run also spares each step the cost of adding a real listener.
     this.onClose(onAbort(this.signal, () => {}));
     for (const observer of this.handlers(observe)) this.subscribe((event) => this.#tell(observer, event));
+  }
+
+  /** For child processes: what configuration sets, under what the host has set. */
+  get env(): Env {
+    const weakestFirst = configOf(this).reverse();
+    return Object.assign({}, ...weakestFirst.map(({ env }) => env), this.#hostEnv);
+  }
+
+  /** Consults the `load` handlers. `query()` does this itself. */
+  async load(): Promise<void> {
+    await Promise.all(this.handlers(load).map(async (handle) => handle(this)));
   }
 
   /** Resolves when the entries are durable. Work that outlives the run cannot append. */

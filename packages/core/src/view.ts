@@ -39,6 +39,8 @@ export class View {
   attempt = 0;
   /** The latest reply of the session, whichever run it belongs to. */
   lastReply: (LogEntry & AssistantMessage) | undefined;
+  /** The latest entry that changed history. Token counts from before it no longer hold. */
+  lastEditSeq = 0;
   containerId: string | undefined;
   /** The calls of the latest reply, until every one of them has a result. */
   openCalls: readonly ToolUseBlock[] = [];
@@ -155,6 +157,7 @@ export class View {
         break;
       case "compacted":
         this.#transcript.edit(entry.edits);
+        this.lastEditSeq = entry.seq;
         break;
       default:
     }

@@ -1,8 +1,5 @@
-import { type Extension, on } from "@halyard/core";
+import { type Extension, on, type PermissionMode } from "@halyard/core";
 import { answerAsk, authorize } from "@halyard/tools";
-
-export const PERMISSION_MODES = ["default", "dontAsk", "bypassPermissions"] as const;
-export type PermissionMode = (typeof PERMISSION_MODES)[number];
 
 export function permissionMode(mode: PermissionMode): Extension {
   return {

@@ -2,12 +2,13 @@ import { resolve } from "node:path";
 import type { AgentEvent, Prompt, SessionPage, SessionQuery } from "@halyard/core";
 import type { OutputOf, RunOptions, RunResult, RunStream, Session, SessionOptions } from "@halyard/session";
 import type { Schema } from "@halyard/tools";
+import { FEATURES, type FeatureMethods } from "./features/index.js";
 import { type Listener, Listeners } from "./listeners.js";
 import { type AgentOptions, checkAgentOptions, checkSessionOptions } from "./options.js";
 import { AgentWiring } from "./wiring.js";
 
 /** One agent serves any number of sessions and tenants at once. */
-export interface Agent extends AsyncDisposable {
+export interface Agent extends FeatureMethods, AsyncDisposable {
   /** Runs a prompt in a new session. Rejects with `AgentError` if the run fails. */
   run<const S extends Schema | undefined = undefined>(
     prompt: Prompt,
@@ -39,7 +40,10 @@ export function createAgent(options: AgentOptions = {}): Agent {
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= wiring.close().finally(() => listeners.clear()));
 
+  const featureMethods: FeatureMethods = Object.assign({}, ...FEATURES.map((feature) => feature.methods?.(wiring)));
+
   return {
+    ...featureMethods,
     run: (prompt, runOptions) => hub.session({}, { isOneShot: true }).run(prompt, runOptions),
     stream: (prompt, runOptions) => hub.session({}, { isOneShot: true }).stream(prompt, runOptions),
     session(sessionOptions = {}) {

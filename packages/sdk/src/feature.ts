@@ -14,11 +14,13 @@ export interface Wiring {
 }
 
 /** Turns some of the options into extensions. */
-export interface Feature<Options> {
+export interface Feature<Options, Methods = unknown> {
   /** Run by `createAgent` itself, so that a mistake shows at once. */
   readonly checks: Checks<Options>;
   /** For mistakes that involve more than one option. */
   readonly checkTogether?: (options: AgentOptions) => void;
   /** Called once, at first use. Import what is heavy here, and only if the options call for it. */
   readonly extensions: (wiring: Wiring) => Awaitable<readonly Extension[]>;
+  /** What it adds to the `Agent`. */
+  readonly methods?: (wiring: Wiring) => Methods;
 }

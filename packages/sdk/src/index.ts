@@ -15,6 +15,7 @@ export type {
   ModelFacts,
   ModelReply,
   ModelRequest,
+  PermissionMode,
   Prompt,
   PromptSection,
   QueryDeps,
@@ -23,7 +24,7 @@ export type {
   Usage,
 } from "@halyard/core";
 export { AgentError, ModelError, memoryStore } from "@halyard/core";
-export type { CanUseTool, PermissionAnswer, PermissionMode } from "@halyard/permissions";
+export type { CanUseTool, PermissionAnswer } from "@halyard/permissions";
 export type { RunOptions, RunResult, RunStream, Session, SessionOptions } from "@halyard/session";
 export type { AnyTool, Infer, Schema, Tool, ToolContext, ToolResult, Touches } from "@halyard/tools";
 export { defineTool, toolResult } from "@halyard/tools";

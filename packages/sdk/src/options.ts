@@ -46,6 +46,7 @@ const baseChecks: Checks<BaseOptions> = {
   deps: shape({
     callModel: callback,
     modelFacts: callback,
+    resolveModel: callback,
     describeTools: callback,
     openTools: callback,
     prepare: callback,

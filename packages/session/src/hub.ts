@@ -1,5 +1,6 @@
 import type { Env, QueryDeps, RequestSettings, SessionKey, SessionPage, SessionQuery, Store } from "@halyard/core";
-import { AgentError, memoryStore, Resources, sessionKeyText } from "@halyard/core";
+import { AgentError, memoryStore, Resources, RunScope, readView, SessionLog, sessionKeyText } from "@halyard/core";
+import { drainInbox } from "./inbox.js";
 import type { RunStream } from "./run-stream.js";
 import { Session, type SessionOptions } from "./session.js";
 
@@ -66,6 +67,42 @@ export class SessionHub {
     const resources = this.#resources.get(sessionKeyText(key)) ?? new Resources();
     this.#resources.set(sessionKeyText(key), resources);
     return resources;
+  }
+
+  /**
+   * Consults handlers about a session as it stands, or as it would start, without its lease. Nothing
+   * that they append is stored.
+   */
+  async rehearse<Result>(options: SessionOptions, work: (run: RunScope) => Promise<Result>): Promise<Result> {
+    const deps = await this.config.deps();
+    const source = {
+      store: this.store,
+      session: { tenant: options.tenant ?? "", id: options.id ?? this.config.newId() },
+    };
+    const view = await readView(source, deps.extensions);
+    const log = new SessionLog(source, view, { append: async () => {}, release: async () => {} }, deps.clock);
+    const { cwd, context, permissions } = options;
+    const given = JSON.parse(JSON.stringify({ cwd, context, permissions }));
+    await log.append({ type: "session_configured", setup: { cwd: this.config.cwd, ...view.setup, ...given } });
+    await drainInbox(log);
+    return this.withScope(log, options, work);
+  }
+
+  /** A loaded scope on `log` that is no run, for as long as `work` takes. */
+  async withScope<Result>(
+    log: SessionLog,
+    options: SessionOptions,
+    work: (run: RunScope) => Promise<Result>,
+  ): Promise<Result> {
+    const { settings, env, deps } = this.config;
+    const run = new RunScope({ log, settings, env: { ...env, ...options.env } }, await deps());
+    try {
+      await run.load();
+      return await work(run);
+    } finally {
+      run.close();
+      await run.resources.dispose();
+    }
   }
 
   async abort(key: SessionKey): Promise<void> {

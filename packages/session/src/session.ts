@@ -17,11 +17,22 @@ import type {
 } from "@halyard/core";
 import {
   AgentError,
+  type ConfigLayer,
+  type ContextUsage,
+  compactOnDemand,
+  configLayers,
   copyJson,
+  firstAnswer,
   hasUnfinishedRun,
+  measureContext,
+  on,
   openLog,
+  PERMISSION_MODE_STATE_KEY,
+  PERMISSION_MODES,
+  type PermissionMode,
   promptBlocks,
   query,
+  type RunScope,
   readView,
   summarize,
 } from "@halyard/core";
@@ -72,6 +83,7 @@ export class Session {
   readonly #isOneShot: boolean;
   /** Kept between runs, so that a run reads only what is new. */
   #view: View | undefined;
+  readonly #layers = new Set<ConfigLayer>();
   #outputSchema: Schema | undefined;
 
   constructor(hub: SessionHub, key: SessionKey, options: SessionOptions, isOneShot: boolean) {
@@ -122,6 +134,51 @@ export class Session {
     return structuredClone([...(await this.#read()).view.messages]);
   }
 
+  /** Summarises the conversation now. `instructions` say what the summary should keep. */
+  compact(instructions?: string): Promise<{ tokensBefore: number; tokensAfter: number }> {
+    return this.#betweenRuns(async (run) => {
+      const outcome = await firstAnswer(run.handlers(compactOnDemand), { instructions }, run);
+      if (outcome) return outcome;
+      throw new AgentError("invalid_option", "This agent has no compaction. Remove `compaction: false`.");
+    });
+  }
+
+  /** What fills the context window. */
+  contextUsage(): Promise<ContextUsage> {
+    return this.#hub.rehearse({ ...this.#options, id: this.id }, async (run) => {
+      const usage = await firstAnswer(run.handlers(measureContext), run);
+      if (usage) return usage;
+      throw new AgentError("invalid_option", "No extension of this agent measures the context.");
+    });
+  }
+
+  /** Takes effect from the next call on. */
+  async setPermissionMode(mode: PermissionMode): Promise<void> {
+    if (!PERMISSION_MODES.includes(mode)) {
+      throw new AgentError("invalid_option", `The permission mode must be one of ${PERMISSION_MODES.join(", ")}.`);
+    }
+    const entry = { type: "state_changed", state: { [PERMISSION_MODE_STATE_KEY]: mode } } as const;
+    await this.#hub.store.post(this.#key, { id: this.#hub.config.newId(), entry });
+  }
+
+  /** Adds hooks, shaped like the `hooks` option, to this object's runs. Returns a function that removes them. */
+  addHooks(hooks: NonNullable<ConfigLayer["hooks"]>): () => void {
+    const layer: ConfigLayer = { source: "session", hooks };
+    this.#layers.add(layer);
+    return () => void this.#layers.delete(layer);
+  }
+
+  async #betweenRuns<Result>(work: (run: RunScope) => Promise<Result>): Promise<Result> {
+    const deps = await this.#hub.config.deps();
+    const log = await this.#open(deps);
+    try {
+      if (log.view.seq === 0) throw this.#notFound();
+      return await this.#hub.withScope(log, this.#options, work);
+    } finally {
+      await this.#close(log);
+    }
+  }
+
   async #read(): Promise<Parameters<typeof pendingApprovals>[0]> {
     const { store, config } = this.#hub;
     const { clock } = await config.deps();
@@ -155,7 +212,10 @@ export class Session {
           setup: { cwd, ...view.setup, ...this.#explicitSetup() },
           env: { ...env, ...this.#options.env },
           resources: this.#isOneShot ? undefined : hub.resourcesOf(this.#key),
-          extensions: schema && [structuredOutput(schema)],
+          extensions: [
+            { name: "session-hooks", handlers: [on(configLayers, () => [...this.#layers])] },
+            ...(schema ? [structuredOutput(schema)] : []),
+          ],
           options: schema && { outputSchema: schema.jsonSchema as JsonObject },
           requestId: request.requestId,
           by: request.by,

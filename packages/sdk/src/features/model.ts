@@ -3,6 +3,7 @@ import {
   anthropicModel,
   DEFAULT_MODEL,
   type ModelOverrides,
+  modelAliases,
   modelTable,
 } from "@halyard/anthropic";
 import type { Effort, QueryDeps, RequestSettings, Thinking } from "@halyard/core";
@@ -29,6 +30,8 @@ export interface ModelOptions {
   readonly anthropic?: AnthropicOptions | undefined;
   /** Limits, prices and capabilities by model id, laid over the built-in table. */
   readonly models?: ModelOverrides | undefined;
+  /** The ids behind "haiku" (the cheap model for side requests), "sonnet", "opus" and "fable". */
+  readonly modelAliases?: Readonly<Record<string, string>> | undefined;
   /** Per reply. Default: 64,000, or the model's limit if that is lower. */
   readonly maxOutputTokens?: number | undefined;
   readonly thinking?: Thinking | undefined;
@@ -64,6 +67,7 @@ export const model: Feature<ModelOptions> = {
     model: name,
     anthropic: anyObject,
     models: recordOf(modelFacts),
+    modelAliases: recordOf(name),
     maxOutputTokens: count,
     thinking: shape({ type: thinkingMode, budgetTokens: count, display: oneOf("summarized", "omitted") }, ["type"]),
     effort,
@@ -99,6 +103,10 @@ export function requestSettings({
   return { model: id ?? DEFAULT_MODEL, maxOutputTokens, thinking, effort, speed };
 }
 
-export function modelDeps(options: ModelOptions): Pick<QueryDeps, "callModel" | "modelFacts"> {
-  return { callModel: anthropicModel(options.anthropic), modelFacts: modelTable(options.models) };
+export function modelDeps(options: ModelOptions): Pick<QueryDeps, "callModel" | "modelFacts" | "resolveModel"> {
+  return {
+    callModel: anthropicModel(options.anthropic),
+    modelFacts: modelTable(options.models),
+    resolveModel: modelAliases(options.modelAliases),
+  };
 }

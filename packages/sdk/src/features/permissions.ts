@@ -1,4 +1,5 @@
-import { askHost, type CanUseTool, PERMISSION_MODES, type PermissionMode, permissionMode } from "@halyard/permissions";
+import { PERMISSION_MODES, type PermissionMode } from "@halyard/core";
+import { askHost, type CanUseTool, permissionMode } from "@halyard/permissions";
 import type { Feature } from "../feature.js";
 import { callback, oneOf } from "../option-checks.js";
 
@@ -15,3 +16,5 @@ export const permissions: Feature<PermissionOptions> = {
     ...(options.canUseTool ? [askHost(options.canUseTool)] : []),
   ],
 };
+
+export type PermissionMethods = Record<never, never>;

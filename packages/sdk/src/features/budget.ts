@@ -1,0 +1,5 @@
+import type { Feature } from "../feature.js";
+
+export type BudgetOptions = Record<never, never>;
+
+export const budget: Feature<BudgetOptions> = { checks: {}, extensions: () => [] };
