@@ -10,8 +10,10 @@ import { startMockApi } from "halyard/testing";
 import { printable, show } from "./display.js";
 import { createSampleProject, script } from "./sample-project.js";
 
+const tools = codingTools({ only: ["Read", "Write", "Edit", "Glob", "Grep", "Bash", "TaskOutput", "TaskStop"] });
+
 async function work(task: string, options: AgentOptions): Promise<void> {
-  await using agent = createAgent({ systemPrompt: codingPrompt(), tools: codingTools(), ...options });
+  await using agent = createAgent({ systemPrompt: codingPrompt(), tools, ...options });
   // Commands run in process groups of their own, so Ctrl-C reaches them only through an abort.
   const interrupt = new AbortController();
   process.once("SIGINT", () => interrupt.abort());
