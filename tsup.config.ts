@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
 import { defineConfig } from "tsup";
 
 const entry = Object.fromEntries(
@@ -14,5 +15,11 @@ export default defineConfig({
   splitting: true,
   clean: true,
   removeNodeProtocol: false,
+  // Its entry for Node loads its parts in a way that bundlers cannot follow, which would break every host's bundle.
+  noExternal: ["jsonc-parser"],
+  esbuildOptions(options) {
+    options.mainFields = ["module", "main"];
+  },
+  onSuccess: () => copyFile("node_modules/jsonc-parser/LICENSE.md", "dist/jsonc-parser.LICENSE.md"),
   dts: { compilerOptions: { ignoreDeprecations: "6.0" } },
 });

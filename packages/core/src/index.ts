@@ -30,6 +30,7 @@ export { hasUnfinishedRun } from "./run-start.js";
 export type { RunState } from "./run-state.js";
 export { type Sample, type Sampled, type StreamWatcher, sideRequest } from "./sample.js";
 export * from "./scope.js";
+export { withSequel } from "./sequel.js";
 export * from "./services.js";
 export * from "./session-log.js";
 export * from "./store.js";

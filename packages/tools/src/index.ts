@@ -9,7 +9,7 @@ export { type Suspension, suspend, type ToolResult, toolResult } from "./result.
 export { handleFor, storeResult } from "./result-budget.js";
 export { type CompiledSchema, compileSchema, type Parsed, schemaProblem } from "./schema.js";
 export type { Infer, Schema } from "./schema-types.js";
-export { structuredOutput } from "./structured-output.js";
+export { parseAnswer, structuredOutput } from "./structured-output.js";
 export * from "./tool.js";
 export { toolDeps } from "./tool-deps.js";
 export type { Touches } from "./touches.js";

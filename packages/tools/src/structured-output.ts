@@ -34,7 +34,8 @@ export function structuredOutput(schema: CompiledSchema): Extension {
   };
 }
 
-async function parseAnswer(text: string, schema: CompiledSchema): Promise<Parsed> {
+/** A model's text as a value that fits `schema`, or what is wrong with it. */
+export async function parseAnswer(text: string, schema: CompiledSchema): Promise<Parsed> {
   let value: unknown;
   try {
     value = JSON.parse(unfenced(text.trim()));

@@ -81,6 +81,8 @@ export interface Tool<Input = unknown, Context = unknown> {
   readonly timeoutMs?: number;
   /** Whether a started call may be made again, with the same `idempotencyKey`, to pick up where it was. */
   readonly isResumable?: boolean;
+  /** Other names that deny rules, ask rules and hook matchers know it by, such as its name before it was shortened. */
+  readonly aliases?: readonly string[];
   /** Keeps the definition out of the prompt until the model searches for it. */
   readonly shouldDefer?: boolean;
   /** Never deferred, however many tools there are. */
