@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { pipeline, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ChildProcess, Env, ProcessExit, ProcessSpec } from "@halyard/core";
 
@@ -26,7 +27,7 @@ export async function spawnLocal({ program, args, cwd, env, stdin }: ProcessSpec
   const exited = new Promise<ProcessExit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
   await once(child, "spawn");
   // A program may exit without reading its input.
-  child.stdin?.on("error", () => {}).end(stdin);
+  if (child.stdin && stdin !== undefined) pipeline(Readable.from(stdin), child.stdin, () => {});
 
   let isGone = false;
   const signalGroup = (signal: NodeJS.Signals | 0): boolean => {

@@ -6,8 +6,8 @@ export interface ProcessSpec {
   readonly cwd: string;
   /** Laid over the host's environment, from which provider keys are removed. `undefined` unsets. */
   readonly env: Env;
-  /** Without it, standard input is empty. */
-  readonly stdin?: string | undefined;
+  /** Without it, standard input is empty. An iterable keeps it open until its end. */
+  readonly stdin?: string | AsyncIterable<string> | undefined;
 }
 
 export interface ProcessExit {
