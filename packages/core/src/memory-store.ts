@@ -1,13 +1,24 @@
 import type { LogEntry } from "./entries.js";
-import { AgentError } from "./errors.js";
+import type { AgentError } from "./errors.js";
 import type { InboxItem, Lease, SessionInfo, SessionKey, SessionPage, SessionQuery } from "./store.js";
-import { infoAfter, type Store, type StoredRecord, sessionKeyText } from "./store.js";
+import {
+  byRecordKey,
+  checkSequence,
+  infoAfter,
+  leaseLost,
+  pageLimit,
+  type Store,
+  type StoredRecord,
+  sessionKeyText,
+} from "./store.js";
 
 interface Slot {
   info: SessionInfo | undefined;
   lease: Lease | undefined;
+  onLost: ((error: AgentError) => void) | undefined;
   readonly entries: LogEntry[];
-  readonly inbox: Map<string, InboxItem>;
+  readonly inbox: InboxItem[];
+  readonly postedIds: Set<string>;
   readonly blobs: Map<string, string>;
   readonly childIds: Set<string>;
 }
@@ -23,8 +34,10 @@ export function memoryStore(): Store {
     obtain(slots, sessionKeyText(session), () => ({
       info: undefined,
       lease: undefined,
+      onLost: undefined,
       entries: [],
-      inbox: new Map(),
+      inbox: [],
+      postedIds: new Set(),
       blobs: new Map(),
       childIds: new Set(),
     }));
@@ -37,24 +50,31 @@ export function memoryStore(): Store {
     if (!slot) return;
     slot.lease = undefined;
     slots.delete(sessionKeyText(session));
-    for (const id of slot.childIds) remove({ tenant: session.tenant, id });
+    const { tenant } = session;
+    if (slot.info?.parentId !== undefined) find({ tenant, id: slot.info.parentId })?.childIds.delete(session.id);
+    for (const id of slot.childIds) remove({ tenant, id });
+    slot.onLost?.(leaseLost(session));
     notify(session);
   }
 
   function lease(session: SessionKey, slot: Slot): Lease {
     const own: Lease = {
       async append(entries) {
-        if (slot.lease !== own) throw new AgentError("lease_lost", `The lease on session ${session.id} has ended.`);
+        if (slot.lease !== own) throw leaseLost(session);
+        if (entries.length === 0) return;
+        checkSequence(session, slot.entries.length, entries);
         for (const entry of entries) slot.entries.push(entry);
         slot.info = infoAfter(session, slot.info, entries);
         const { tenant, parentId } = slot.info;
-        if (parentId !== undefined) find({ tenant, id: parentId })?.childIds.add(session.id);
+        if (parentId !== undefined) open({ tenant, id: parentId }).childIds.add(session.id);
         notify(session);
       },
       async release() {
         if (slot.lease !== own) return;
         slot.lease = undefined;
-        if (slot.entries.length + slot.inbox.size + slot.blobs.size === 0) slots.delete(sessionKeyText(session));
+        slot.onLost = undefined;
+        const isEmpty = slot.entries.length + slot.inbox.length + slot.blobs.size + slot.childIds.size === 0;
+        if (isEmpty) slots.delete(sessionKeyText(session));
         notify(session);
       },
     };
@@ -63,36 +83,43 @@ export function memoryStore(): Store {
   }
 
   return {
-    async acquire(session) {
+    async acquire(session, onLost) {
       const slot = open(session);
-      return slot.lease ? undefined : lease(session, slot);
+      if (slot.lease) return undefined;
+      slot.onLost = onLost;
+      return lease(session, slot);
     },
     async read(session, { after = 0, limit = Infinity } = {}) {
       return find(session)?.entries.slice(after, after + limit) ?? [];
     },
     async watch(session, onChange) {
       const key = sessionKeyText(session);
-      const listeners = obtain(watchers, key, () => new Set()).add(onChange);
+      // Wrapped, so that two watches with one function stay two.
+      const listener = (): void => onChange();
+      const listeners = obtain(watchers, key, () => new Set()).add(listener);
       return () => {
-        if (listeners.delete(onChange) && listeners.size === 0) watchers.delete(key);
+        if (listeners.delete(listener) && listeners.size === 0) watchers.delete(key);
       };
     },
     async post(session, item) {
-      const { inbox } = open(session);
-      if (inbox.has(item.id)) return false;
-      inbox.set(item.id, item);
+      const { inbox, postedIds } = open(session);
+      if (postedIds.has(item.id)) return false;
+      postedIds.add(item.id);
+      inbox.push(item);
       notify(session);
       return true;
     },
     async inbox(session, after) {
-      const inbox = find(session)?.inbox;
-      return inbox && inbox.size > after ? [...inbox.values()].slice(after) : [];
+      return find(session)?.inbox.slice(after) ?? [];
     },
     async putBlob(session, name, text) {
       open(session).blobs.set(name, text);
     },
     async getBlob(session, name) {
       return find(session)?.blobs.get(name);
+    },
+    async copyBlobs(from, to) {
+      for (const [name, text] of find(from)?.blobs ?? []) open(to).blobs.set(name, text);
     },
     async putRecord(tenant, collection, record) {
       const records = obtain(collections, sessionKeyText({ tenant, id: collection }), () => new Map());
@@ -104,7 +131,7 @@ export function memoryStore(): Store {
       return collections.get(sessionKeyText({ tenant, id: collection }))?.get(key);
     },
     async listRecords(tenant, collection) {
-      return [...(collections.get(sessionKeyText({ tenant, id: collection }))?.values() ?? [])];
+      return [...(collections.get(sessionKeyText({ tenant, id: collection }))?.values() ?? [])].sort(byRecordKey);
     },
     async deleteRecords(tenant, collection) {
       collections.delete(sessionKeyText({ tenant, id: collection }));
@@ -115,6 +142,11 @@ export function memoryStore(): Store {
         query,
       );
     },
+    async abandoned({ tenant } = {}) {
+      return [...slots.values()]
+        .flatMap(({ info, lease }) => (info?.status === "running" && !lease ? info : []))
+        .filter((info) => tenant === undefined || info.tenant === tenant);
+    },
     async delete(session) {
       remove(session);
     },
@@ -123,7 +155,8 @@ export function memoryStore(): Store {
 
 /** The page that `query` asks for, ordered by id. */
 export function pageOf(all: readonly SessionInfo[], query: SessionQuery): SessionPage {
-  const { tenant, status, parentId, cursor, limit = 100 } = query;
+  const { tenant, status, parentId, cursor } = query;
+  const limit = pageLimit(query);
   const matching = all
     .filter((info) => info.tenant === tenant && info.parentId === parentId)
     .filter((info) => (status === undefined || info.status === status) && (cursor === undefined || info.id > cursor))
