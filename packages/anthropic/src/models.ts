@@ -25,6 +25,7 @@ const CURRENT: ModelFacts = {
   toolReferences: true,
   contextEditing: true,
   signedCompaction: true,
+  cacheDiagnostics: true,
   inputIncludesCache: false,
 };
 const UNBOUND: ModelFacts = { ...CURRENT, bindsThinking: false, thinkingModes: OPTIONAL_THINKING };
@@ -69,6 +70,10 @@ const MODELS: Readonly<Record<string, ModelFacts>> = {
   "claude-haiku-4-5": { ...V4_5, prices: prices(1, 5, 0.1), effortLevels: [] },
 };
 
+/** Bedrock's and Vertex's ids. Neither is documented to have these features. */
+const CLOUD_ID = /anthropic\.|@/;
+const FIRST_PARTY_ONLY = { signedCompaction: false, cacheDiagnostics: false };
+
 /** The table's name for a dated, Bedrock or Vertex id such as `us.anthropic.claude-haiku-4-5-20251001-v1:0`. */
 export function canonicalModel(id: string): string {
   return id.replace(/^(?:[\w-]+\.)?anthropic\./, "").replace(/(?:[-@]\d{8})?(?:-v\d+(?::\d+)?)?$/, "");
@@ -81,7 +86,8 @@ export function modelTable(overrides: ModelOverrides = {}): (model: string) => M
     let facts = known.get(model);
     if (!facts) {
       const name = canonicalModel(model);
-      facts = { ...UNKNOWN_MODEL, ...MODELS[name], ...overrides[name], ...overrides[model] };
+      const platform = CLOUD_ID.test(model) ? FIRST_PARTY_ONLY : undefined;
+      facts = { ...UNKNOWN_MODEL, ...MODELS[name], ...platform, ...overrides[name], ...overrides[model] };
       known.set(model, facts);
     }
     return facts;

@@ -33,6 +33,8 @@ export interface ModelFacts {
   readonly toolReferences: boolean;
   readonly contextEditing: boolean;
   readonly signedCompaction: boolean;
+  /** Whether the server can say why its cache missed. */
+  readonly cacheDiagnostics: boolean;
   /** For servers whose `input_tokens` counts cached tokens as well. */
   readonly inputIncludesCache: boolean;
 }
@@ -51,5 +53,6 @@ export const UNKNOWN_MODEL: ModelFacts = {
   toolReferences: false,
   contextEditing: false,
   signedCompaction: false,
+  cacheDiagnostics: false,
   inputIncludesCache: false,
 };

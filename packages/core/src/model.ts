@@ -15,6 +15,8 @@ export interface RequestSettings {
   readonly thinking?: Thinking | undefined;
   readonly effort?: Effort | undefined;
   readonly speed?: "standard" | "fast" | undefined;
+  /** How long the provider keeps the prompt cache without use. Default: "5m". */
+  readonly cacheTtl?: "5m" | "1h" | undefined;
 }
 
 export interface SystemSection {
@@ -40,6 +42,14 @@ export interface ServerToolDefinition {
 
 export type ToolDefinition = ClientToolDefinition | ServerToolDefinition;
 
+/** Asks the server to hide the results of all but the newest calls. */
+export interface ServerClearing {
+  readonly keepCalls: number;
+  readonly exceptTools: readonly string[];
+  /** An estimate of what it hides. */
+  readonly clearedTokens: number;
+}
+
 /** Nothing in a request is ever mutated, so an adapter may cache by identity. */
 export interface ModelRequest extends RequestSettings {
   readonly maxOutputTokens: number;
@@ -52,6 +62,14 @@ export interface ModelRequest extends RequestSettings {
   readonly containerId?: string | undefined;
   /** Continues a turn that the server paused. */
   readonly resumptionToken?: string | undefined;
+  /** The messages that end what compaction has rewritten, oldest first. They are worth a cache breakpoint. */
+  readonly cacheBoundaries?: readonly number[] | undefined;
+  /** The reply that this request follows, so that the provider can say why its cache missed. */
+  readonly previousReplyId?: string | undefined;
+  /** Only for a model with `contextEditing`. */
+  readonly serverClearing?: ServerClearing | undefined;
+  /** Asks for one signed `compaction` block in place of a reply. Only for a model with `signedCompaction`. */
+  readonly compaction?: { readonly instructions: string } | undefined;
   /** `false` asks for the whole reply in one response. */
   readonly stream?: boolean | undefined;
 }
