@@ -4,6 +4,7 @@ import type { ContentBlock, InputBlock, Message, ResultContent } from "./message
 import { reminderBlock } from "./messages.js";
 import type { ModelReply, RequestSettings, StopReason, SystemSection, ToolDefinition } from "./model.js";
 import type { RunStatus } from "./outcome.js";
+import type { ToolsChanged } from "./sent-tools.js";
 import type { Charge } from "./usage.js";
 import type { ViewEdit } from "./view-edits.js";
 
@@ -237,6 +238,8 @@ export interface Compacted {
   readonly tokensBefore?: number | undefined;
   readonly tokensAfter?: number | undefined;
   readonly summary?: string | undefined;
+  /** How many of the newest messages were protected. A cache breakpoint goes before them. */
+  readonly tailMessages?: number | undefined;
 }
 
 /** An extension's own record, for its projections and for audit. */
@@ -250,6 +253,7 @@ export type EntryDraft =
   | SessionConfigured
   | SessionStarted
   | PromptRendered
+  | ToolsChanged
   | RunStarted
   | RunResumed
   | RunEnded

@@ -19,6 +19,8 @@ export type LiveEvent =
     }
   | { readonly type: "heartbeat"; readonly remainingMs: number }
   | { readonly type: "cache_break"; readonly cause: string; readonly detail: string; readonly tokens: number }
+  /** A label for the calls of one reply, some time after they have finished. */
+  | { readonly type: "tool_use_summary"; readonly toolUseIds: readonly string[]; readonly summary: string }
   /** An event of a descendant. `path` lists the session ids from the child down to it. */
   | { readonly type: "child_event"; readonly path: readonly string[]; readonly event: AgentEvent };
 

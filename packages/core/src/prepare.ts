@@ -37,12 +37,15 @@ export async function prepareRequest(run: RunScope): Promise<ModelRequest | Endi
 export function currentRequest(run: RunScope, overrides?: PrepareAnswer["request"]): ModelRequest {
   const { view } = run;
   const settings = { ...run.settings, ...view.run?.settings, ...overrides };
-  const ceiling = run.deps.modelFacts(settings.model).maxOutputTokens;
+  const { maxOutputTokens: ceiling, toolReferences } = run.deps.modelFacts(settings.model);
   const isPaused = view.messages.at(-1)?.role === "assistant";
   const resumption = isPaused ? view.lastReply?.response.stop_details?.resumption : undefined;
   return {
     system: view.prompt?.system ?? [],
-    tools: view.prompt?.tools ?? [],
+    tools: toolReferences ? view.tools.all : view.tools.loaded,
+    cacheBoundaries: view.transcript.boundaries,
+    serverClearing: view.transcript.serverClearing,
+    previousReplyId: view.lastReply?.response.id,
     containerId: view.containerId,
     resumptionToken: resumption?.type === "available" ? resumption.token : undefined,
     ...settings,

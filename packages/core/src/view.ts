@@ -16,6 +16,7 @@ import type { Projection } from "./extension.js";
 import type { Json } from "./json.js";
 import { isToolUse, type Message, type ToolUseBlock } from "./messages.js";
 import { foldRun, isFinalReply, type RunState, startRun } from "./run-state.js";
+import { SentTools } from "./sent-tools.js";
 import { Transcript } from "./transcript.js";
 
 /** How far one call of the current reply has come. */
@@ -47,8 +48,10 @@ export class View {
   readonly queuedInput = new Map<string, InputQueued>();
   /** What tools and extensions have set, by key. */
   readonly values = new Map<string, Json>();
+  /** The messages, with what compaction needs to know of them. Read it; only folding changes it. */
+  readonly transcript = new Transcript();
+  readonly tools = new SentTools();
 
-  readonly #transcript = new Transcript();
   readonly #calls = new Map<string, CallRecord>();
   readonly #answers = new Map<string, ApprovalAnswer>();
   readonly #usedCallIds = new Set<string>();
@@ -60,7 +63,7 @@ export class View {
 
   /** Grows in place: copy it to keep it. The messages themselves never change. */
   get messages(): readonly Message[] {
-    return this.#transcript.messages;
+    return this.transcript.messages;
   }
 
   /** The session's root directory. */
@@ -123,6 +126,10 @@ export class View {
         break;
       case "prompt_rendered":
         this.prompt = entry;
+        this.tools.start(entry.tools);
+        break;
+      case "tools_changed":
+        this.tools.change(entry);
         break;
       case "input_queued":
         this.queuedInput.set(entry.inputId, entry);
@@ -136,7 +143,7 @@ export class View {
         break;
       case "message":
         if (entry.origin === "model") this.#foldReply(entry);
-        else this.#transcript.addUserContent(entry.message.content);
+        else this.transcript.addUserMessage(entry);
         if (entry.origin !== "model" && entry.inputId !== undefined) this.queuedInput.delete(entry.inputId);
         break;
       case "approval_requested":
@@ -156,7 +163,7 @@ export class View {
         this.#setValues(entry.state);
         break;
       case "compacted":
-        this.#transcript.edit(entry.edits);
+        this.transcript.edit(entry.edits, entry);
         this.lastEditSeq = entry.seq;
         break;
       default:
@@ -166,7 +173,7 @@ export class View {
   #foldReply(reply: LogEntry & AssistantMessage): void {
     this.lastReply = reply;
     this.containerId = reply.response.container?.id ?? this.containerId;
-    this.#transcript.addReply(reply.message, isFinalReply(reply));
+    this.transcript.addReply(reply.message, isFinalReply(reply), reply);
     this.openCalls = reply.message.content.filter(isToolUse);
     for (const call of this.openCalls) this.#usedCallIds.add(call.id);
     if (this.openCalls.length > 0) this.#settle(this.#results());
@@ -177,7 +184,7 @@ export class View {
     for (const { state } of newResults) if (state) this.#setValues(state);
     const results = this.#results();
     if (results.length < this.openCalls.length) return;
-    this.#transcript.addResults(results);
+    this.transcript.addResults(results);
     this.openCalls = [];
   }
 

@@ -1,5 +1,6 @@
 import type { Awaitable, InputBlock, Json, JsonObject, RunScope, ToolUseBlock } from "@halyard/core";
 import { deferred } from "@halyard/core";
+import { dispatched } from "./dispatch.js";
 
 /** Thrown out of a step that was waiting when its call was stopped. */
 export class CallStopped extends Error {}
@@ -16,7 +17,7 @@ export class PendingCall {
   readonly #stopped = deferred<undefined>();
 
   constructor(block: ToolUseBlock, run: RunScope) {
-    this.block = block;
+    this.block = dispatched(block);
     this.run = run;
   }
 

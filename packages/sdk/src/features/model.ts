@@ -37,6 +37,8 @@ export interface ModelOptions {
   readonly thinking?: Thinking | undefined;
   readonly effort?: Effort | undefined;
   readonly speed?: "standard" | "fast" | undefined;
+  /** How long the prompt cache outlasts a pause. An hour costs more to write. Default: "5m". */
+  readonly cacheTtl?: "5m" | "1h" | undefined;
 }
 
 const effort = oneOf("low", "medium", "high", "xhigh", "max");
@@ -59,6 +61,7 @@ const modelFacts = shape({
   toolReferences: boolean,
   contextEditing: boolean,
   signedCompaction: boolean,
+  cacheDiagnostics: boolean,
   inputIncludesCache: boolean,
 });
 
@@ -72,6 +75,7 @@ export const model: Feature<ModelOptions> = {
     thinking: shape({ type: thinkingMode, budgetTokens: count, display: oneOf("summarized", "omitted") }, ["type"]),
     effort,
     speed: oneOf("standard", "fast"),
+    cacheTtl: oneOf("5m", "1h"),
   },
   checkTogether({ thinking }) {
     if (thinking?.type === "enabled" && !(thinking.budgetTokens >= 1024)) {
@@ -99,8 +103,9 @@ export function requestSettings({
   thinking,
   effort,
   speed,
+  cacheTtl,
 }: ModelOptions): RequestSettings {
-  return { model: id ?? DEFAULT_MODEL, maxOutputTokens, thinking, effort, speed };
+  return { model: id ?? DEFAULT_MODEL, maxOutputTokens, thinking, effort, speed, cacheTtl };
 }
 
 export function modelDeps(options: ModelOptions): Pick<QueryDeps, "callModel" | "modelFacts" | "resolveModel"> {
