@@ -26,7 +26,7 @@ interface Slot {
 /** Keeps sessions in this process, for as long as the store is referenced. */
 export function memoryStore(): Store {
   const slots = new Map<string, Slot>();
-  const watchers = new Map<string, Set<() => void>>();
+  const watchers = new Map<string, Set<(isPost: boolean) => void>>();
   const collections = new Map<string, Map<string, StoredRecord>>();
 
   const find = (session: SessionKey): Slot | undefined => slots.get(sessionKeyText(session));
@@ -41,8 +41,8 @@ export function memoryStore(): Store {
       blobs: new Map(),
       childIds: new Set(),
     }));
-  const notify = (session: SessionKey): void => {
-    for (const onChange of watchers.get(sessionKeyText(session)) ?? []) onChange();
+  const notify = (session: SessionKey, { isPost = false } = {}): void => {
+    for (const listener of watchers.get(sessionKeyText(session)) ?? []) listener(isPost);
   };
 
   function remove(session: SessionKey): void {
@@ -92,10 +92,11 @@ export function memoryStore(): Store {
     async read(session, { after = 0, limit = Infinity } = {}) {
       return find(session)?.entries.slice(after, after + limit) ?? [];
     },
-    async watch(session, onChange) {
+    async watch(session, onChange, { onlyPosts = false } = {}) {
       const key = sessionKeyText(session);
-      // Wrapped, so that two watches with one function stay two.
-      const listener = (): void => onChange();
+      const listener = (isPost: boolean): void => {
+        if (isPost || !onlyPosts) onChange();
+      };
       const listeners = obtain(watchers, key, () => new Set()).add(listener);
       return () => {
         if (listeners.delete(listener) && listeners.size === 0) watchers.delete(key);
@@ -106,7 +107,7 @@ export function memoryStore(): Store {
       if (postedIds.has(item.id)) return false;
       postedIds.add(item.id);
       inbox.push(item);
-      notify(session);
+      notify(session, { isPost: true });
       return true;
     },
     async inbox(session, after) {

@@ -41,7 +41,8 @@ export interface Lease {
   readonly warnings?: readonly { readonly code: string; readonly message: string }[] | undefined;
   /**
    * Resolves once the entries, which must continue the log's `seq`, are durable. Call it one at a time.
-   * Rejects with `lease_lost` once the lease has ended. After any failure, some first entries may be stored.
+   * Rejects with `lease_lost` once the lease has ended. A log's first append is all or nothing; of a
+   * later one that fails, some first entries may be stored.
    */
   append(entries: readonly LogEntry[]): Promise<void>;
   release(): Promise<void>;
@@ -71,9 +72,9 @@ export interface Store {
   read(session: SessionKey, range?: { after?: number; limit?: number }): Promise<LogEntry[]>;
   /**
    * Calls back after an append, a post, a release or a deletion, from any process. It may call more
-   * often, and it does not keep the process alive.
+   * often, and it does not keep the process alive. With `onlyPosts`, it need not call for anything else.
    */
-  watch(session: SessionKey, onChange: () => void): Promise<() => void>;
+  watch(session: SessionKey, onChange: () => void, options?: { onlyPosts?: boolean }): Promise<() => void>;
 
   /** `false` if this id was posted before. */
   post(session: SessionKey, item: InboxItem): Promise<boolean>;

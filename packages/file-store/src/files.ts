@@ -1,0 +1,113 @@
+import { createHash, randomBytes } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { mkdir, open, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { AgentError } from "@halyard/core";
+
+export const OWNER_ONLY_FILE = 0o600;
+export const OWNER_ONLY_FOLDER = 0o700;
+
+/** A file name for any text: a readable start, and a hash that keeps it apart on every file system. */
+export function fileNameOf(text: string): string {
+  const readable = text.slice(0, 40).replace(/[^\w-]/g, "_");
+  // JSON keeps lone surrogates apart, where UTF-8 would not.
+  return `${readable.toLowerCase()}_${createHash("sha256").update(JSON.stringify(text)).digest("hex").slice(0, 32)}`;
+}
+
+export function uniqueName(): string {
+  return randomBytes(12).toString("hex");
+}
+
+export function hasCode(error: unknown, ...codes: readonly string[]): boolean {
+  return codes.includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** `false` if the operation fails with one of `codes`: that is how a race between processes is lost. */
+export async function succeeds(operation: Promise<unknown>, ...codes: readonly string[]): Promise<boolean> {
+  try {
+    await operation;
+    return true;
+  } catch (error) {
+    if (hasCode(error, ...codes)) return false;
+    throw error;
+  }
+}
+
+/** What renaming a folder fails with when the new name is a folder with something in it. */
+export const FOLDER_IN_USE = ["ENOTEMPTY", "EEXIST"];
+
+export function undefinedIfMissing(error: unknown): undefined {
+  if (!hasCode(error, "ENOENT")) throw error;
+}
+
+// Small reads are synchronous: from the page cache they cost less than one trip to the thread pool.
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    return undefinedIfMissing(error) ?? [];
+  }
+}
+
+export function readJson<Value>(path: string): Value | undefined {
+  try {
+    return parseJson(readFileSync(path, "utf8"), path);
+  } catch (error) {
+    return undefinedIfMissing(error);
+  }
+}
+
+export function parseJson<Value>(text: string, path: string): Value {
+  try {
+    return JSON.parse(text) as Value;
+  } catch (cause) {
+    throw new AgentError("log_corrupt", `${path} is damaged: it is not JSON. Restore it from a backup.`, { cause });
+  }
+}
+
+/** Makes a file's content, or the names in a folder, survive a loss of power. */
+export async function sync(path: string): Promise<void> {
+  const handle = await open(path, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+export async function makeFolder(path: string): Promise<void> {
+  const firstMade = await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  if (firstMade === undefined) return;
+  for (let made = path; made.length >= firstMade.length; made = dirname(made)) await sync(dirname(made));
+}
+
+export async function writeSynced(path: string, content: string | Uint8Array): Promise<void> {
+  const handle = await open(path, "wx", OWNER_ONLY_FILE);
+  try {
+    await handle.writeFile(content);
+    await handle.datasync();
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Gives `work` a path in `folder` at which to prepare something, and removes whatever it leaves there. */
+export async function withDraft<Result>(folder: string, work: (draft: string) => Promise<Result>): Promise<Result> {
+  const draft = join(folder, `.draft-${uniqueName()}`);
+  try {
+    return await work(draft);
+  } finally {
+    await remove(draft);
+  }
+}
+
+/** Readers see the old value or the new one, whenever the writer dies. */
+export async function replaceJson(path: string, value: unknown): Promise<void> {
+  const folder = dirname(path);
+  await makeFolder(folder);
+  await withDraft(folder, async (draft) => {
+    await writeSynced(draft, JSON.stringify(value));
+    await rename(draft, path);
+  });
+  await sync(folder);
+}
+
+export function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true, maxRetries: 3 });
+}

@@ -1,0 +1,82 @@
+import { existsSync, statSync } from "node:fs";
+import { mkdir, rename, rmdir, utimes } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { FOLDER_IN_USE, namesIn, OWNER_ONLY_FOLDER, remove, succeeds, uniqueName, withDraft } from "./files.js";
+import type { ProcessIdentity } from "./process-identity.js";
+
+export interface Claimant {
+  readonly identity: ProcessIdentity;
+  readonly leaseMs: number;
+}
+
+/**
+ * A lock is a folder with one folder in it, named after the holder. Taking over renames that inner
+ * folder, so only one contender wins, and every path of the old holder's leads nowhere from then on.
+ */
+export class Lock {
+  /** A rename into or out of this folder succeeds only while the lock is held. */
+  readonly folder: string;
+  /** Whether the last holder did not release it, and so may still have the log open. */
+  readonly wasTakenOver: boolean;
+
+  constructor(folder: string, wasTakenOver: boolean) {
+    this.folder = folder;
+    this.wasTakenOver = wasTakenOver;
+  }
+
+  get isHeld(): boolean {
+    return existsSync(this.folder);
+  }
+
+  renew(): Promise<boolean> {
+    const now = new Date();
+    return succeeds(utimes(this.folder, now, now), "ENOENT");
+  }
+
+  async release(): Promise<void> {
+    await remove(this.folder);
+    await succeeds(rmdir(dirname(this.folder)), "ENOENT", ...FOLDER_IN_USE);
+  }
+
+  /** Gives the lock up as if it had expired, so that the next holder takes it over in turn. */
+  async forfeit(): Promise<void> {
+    await succeeds(rename(this.folder, join(dirname(this.folder), `forfeited.${uniqueName()}`)), "ENOENT");
+  }
+}
+
+/** `undefined` if it has a live holder, or if someone else is quicker. */
+export async function takeLock(path: string, claimant: Claimant): Promise<Lock | undefined> {
+  const [holder] = namesIn(path);
+  return holder !== undefined && isAlive(path, holder, claimant.identity) ? undefined : claim(path, holder, claimant);
+}
+
+/** Takes the lock from whoever has it. */
+export async function seizeLock(path: string, claimant: Claimant): Promise<Lock> {
+  return (await claim(path, namesIn(path)[0], claimant)) ?? seizeLock(path, claimant);
+}
+
+export function hasLiveHolder(path: string, identity: ProcessIdentity): boolean {
+  return namesIn(path).some((holder) => isAlive(path, holder, identity));
+}
+
+async function claim(path: string, holder: string | undefined, claimant: Claimant): Promise<Lock | undefined> {
+  const name = [claimant.identity.name, Date.now(), claimant.leaseMs, uniqueName()].join(".");
+  const folder = join(path, name);
+  const hasWon = await (holder ? succeeds(rename(join(path, holder), folder), "ENOENT") : createLock(path, name));
+  return hasWon ? new Lock(folder, holder !== undefined) : undefined;
+}
+
+function createLock(path: string, holder: string): Promise<boolean> {
+  return withDraft(dirname(path), async (draft) => {
+    await mkdir(join(draft, holder), { recursive: true, mode: OWNER_ONLY_FOLDER });
+    return succeeds(rename(draft, path), ...FOLDER_IN_USE);
+  });
+}
+
+function isAlive(path: string, holder: string, identity: ProcessIdentity): boolean {
+  const [processName = "", takenAt, leaseMs] = holder.split(".");
+  if (leaseMs === undefined) return false;
+  // A folder that was just taken over still has the old holder's time.
+  const renewedAt = statSync(join(path, holder), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return Math.max(renewedAt, Number(takenAt)) + Number(leaseMs) > Date.now() && !identity.hasDied(processName);
+}
