@@ -25,7 +25,8 @@ export async function judge(call: ToolCall, earlier: readonly Verdict[], run: Ru
       const verdict = await handle({ call, touches, byDefault }, run);
       if (verdict) verdicts.push(checked(verdict));
     }
-    const verdict = verdicts.length > 0 ? verdicts.reduce(stricter) : byDefault;
+    const opinions = verdicts.filter(({ isDefault }) => !isDefault);
+    const verdict = opinions.length > 0 ? opinions.reduce(stricter) : (verdicts[0] ?? byDefault);
     if (verdict.behavior === "deny" || !flagOf(call, "requiresUserApproval")) return verdict;
     const reason = `${call.tool.name} always needs a person's approval.`;
     return { behavior: "ask", reason, source: "tool", needsPerson: true, pauses: verdict.pauses };

@@ -12,4 +12,4 @@ export type { Infer, Schema } from "./schema-types.js";
 export { parseAnswer, structuredOutput } from "./structured-output.js";
 export * from "./tool.js";
 export { toolDeps } from "./tool-deps.js";
-export type { Touches } from "./touches.js";
+export type * from "./touches.js";

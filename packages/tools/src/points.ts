@@ -26,6 +26,8 @@ export interface Verdict {
   /** For an ask: pause the run, without consulting `answerAsk`. */
   readonly pauses?: boolean | undefined;
   readonly suggestedRules?: readonly string[] | undefined;
+  /** No opinion: it only stands in for `byDefault`, as to give that a better reason or suggested rules. */
+  readonly isDefault?: boolean | undefined;
 }
 
 /** Collect. Asked for every reply that has calls: return the same array for as long as nothing changes. */
