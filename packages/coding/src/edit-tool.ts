@@ -1,7 +1,8 @@
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
+import { changeFile, rewindableFiles } from "./file-changes.js";
 import { hunksBetween } from "./patch.js";
 import { absolutePath, displayPath } from "./paths.js";
-import { markSeen, readForChange } from "./seen-files.js";
+import { readForChange } from "./seen-files.js";
 import { replaceText } from "./text-edit.js";
 import type { Workspace } from "./workspace.js";
 
@@ -22,6 +23,7 @@ export function editTool(workspace: Workspace): AnyTool {
       required: ["file_path", "old_string", "new_string"],
     },
     isClearable: true,
+    rewindableFiles: rewindableFiles(workspace),
     validateInput({ old_string, new_string }) {
       if (old_string === "") return "old_string is empty. To create a file, use Write.";
       return old_string === new_string ? "old_string and new_string are the same, so nothing would change." : undefined;
@@ -34,8 +36,7 @@ export function editTool(workspace: Workspace): AnyTool {
       const target = await workspace.realPath(filePath);
       const before = await readForChange(workspace, target, context);
       const { bytes, count } = replaceText(before, { oldText, newText, replaceAll });
-      await workspace.write(target, bytes);
-      markSeen(context, target, bytes);
+      await changeFile(workspace, { toolName: "Edit", path: target, before, after: bytes }, context);
       return toolResult({
         content: `Edited ${displayPath(filePath, context.cwd)}${count > 1 ? ` in ${count} places` : ""}.`,
         data: { filePath, structuredPatch: await hunksBetween(before.toString(), bytes.toString()) },

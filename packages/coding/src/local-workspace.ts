@@ -24,6 +24,7 @@ export function localWorkspace(): Workspace {
       // A rename would part a file from its other names.
       await (existing?.nlink === 1 ? replaceFile(path, bytes, existing) : writeFile(path, bytes));
     },
+    remove: (path) => rm(path, { force: true }),
     spawn: spawnLocal,
     ripgrep: () =>
       import("@vscode/ripgrep").then(

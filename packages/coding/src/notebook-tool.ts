@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
+import { changeFile, rewindableFiles } from "./file-changes.js";
 import { editNotebook } from "./notebook-edit.js";
 import { hunksBetween } from "./patch.js";
 import { absolutePath } from "./paths.js";
-import { markSeen, readForChange } from "./seen-files.js";
+import { readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
 const DONE = { replace: "Replaced", insert: "Inserted", delete: "Deleted" } as const;
@@ -26,6 +27,7 @@ export function notebookTool(workspace: Workspace): AnyTool {
       required: ["notebook_path", "new_source"],
     },
     isClearable: true,
+    rewindableFiles: rewindableFiles(workspace),
     validateInput({ edit_mode, cell_id, cell_type }) {
       if (edit_mode === "insert") return cell_type ? undefined : "A new cell needs a cell_type.";
       return cell_id === undefined ? "Give the cell_id of the cell to change." : undefined;
@@ -41,8 +43,7 @@ export function notebookTool(workspace: Workspace): AnyTool {
       const before = new TextDecoder().decode(existing);
       const { text, cellId } = await editNotebook(before, input);
       const bytes = Buffer.from(text);
-      await workspace.write(target, bytes);
-      markSeen(context, target, bytes);
+      await changeFile(workspace, { toolName: "NotebookEdit", path: target, before: existing, after: bytes }, context);
       return toolResult({
         content: `${DONE[input.edit_mode ?? "replace"]} cell ${cellId}.`,
         data: { filePath, cellId, structuredPatch: await hunksBetween(before, text) },

@@ -15,6 +15,8 @@ export interface Workspace {
   read(path: string): AsyncIterable<Uint8Array>;
   /** Creates missing folders. An existing file keeps its mode, and is never left half written. */
   write(path: string, bytes: Uint8Array): Promise<void>;
+  /** Removes one file. */
+  remove(path: string): Promise<void>;
   readonly spawn: Spawn;
   /** The ripgrep program to spawn. */
   ripgrep(): Promise<string>;

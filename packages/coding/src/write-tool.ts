@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
+import { changeFile, rewindableFiles } from "./file-changes.js";
 import { hunksBetween } from "./patch.js";
 import { absolutePath, displayPath } from "./paths.js";
-import { markSeen, readForChange } from "./seen-files.js";
+import { readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
 const BOM = "\uFEFF";
@@ -19,6 +20,7 @@ export function writeTool(workspace: Workspace): AnyTool {
       required: ["file_path", "content"],
     },
     isClearable: true,
+    rewindableFiles: rewindableFiles(workspace),
     touches: ({ file_path }, context) => ({ writes: [absolutePath(file_path, context)] }),
     checkPermissions: () => ({ behavior: "ask", message: "It writes a file." }),
     renderToolUseMessage: ({ file_path }) => `Write ${file_path}`,
@@ -32,8 +34,7 @@ export function writeTool(workspace: Workspace): AnyTool {
       const before = existing?.toString() ?? "";
       const after = inStyleOf(before, content);
       const bytes = Buffer.from(after);
-      await workspace.write(target, bytes);
-      markSeen(context, target, bytes);
+      await changeFile(workspace, { toolName: "Write", path: target, before: existing, after: bytes }, context);
       return toolResult({
         content: `${existing ? "Replaced" : "Created"} ${displayPath(filePath, context.cwd)}.`,
         data: { type: existing ? "update" : "create", filePath, structuredPatch: await hunksBetween(before, after) },

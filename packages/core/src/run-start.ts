@@ -33,15 +33,19 @@ export function openingEntries(params: StartParams, { view, deps, session }: Run
     if (unfinished) return [...entries, { type: "run_resumed", runId: unfinished.started.runId }];
     throw new AgentError("invalid_prompt", `Session ${session.id} has no unfinished run, so it needs a prompt.`);
   }
-  if (unfinished) {
-    const answer = { behavior: "deny", message: "A new message replaced the request." } as const;
-    entries.push(
-      ...view.approvals.map(({ id }) => ({ type: "approval_resolved", approvalId: id, answer }) as const),
-      ...closeOpenCalls(view, "the user sent a new message instead."),
-      runEnded(unfinished, { status: "aborted", reason: "superseded" }),
-    );
-  }
-  return [...entries, { type: "run_started", runId: deps.newId(), requestId, by, options }];
+  const superseded = abandonRun(view, "superseded", "the user sent a new message instead.");
+  return [...entries, ...superseded, { type: "run_started", runId: deps.newId(), requestId, by, options }];
+}
+
+/** The entries that end an unfinished run where it stands: approvals denied, and a result for every call. */
+export function abandonRun(view: View, reason: string, whyNotRun: string): EntryDraft[] {
+  if (!view.run || !hasUnfinishedRun(view)) return [];
+  const answer = { behavior: "deny", message: `Not run: ${whyNotRun}` } as const;
+  return [
+    ...view.approvals.map(({ id }) => ({ type: "approval_resolved", approvalId: id, answer }) as const),
+    ...closeOpenCalls(view, whyNotRun),
+    runEnded(view.run, { status: "aborted", reason }),
+  ];
 }
 
 /** Brings the session up to date, and logs the prompt. */
@@ -52,6 +56,8 @@ export async function beginRun({ prompt }: StartParams, run: RunScope): Promise<
   const fromHandlers = await collectAnswers(run.handlers(beforeRun), moment, run);
   await run.append(...fromHandlers.flat());
   await run.append(...(await (view.prompt ? promptUpdates(run, "run") : renderPrompt(run))));
+  // A late steer that is this run's prompt has been screened, and is in the log already.
+  if (view.queuedInput.has(view.run?.started.requestId ?? "")) return deliverQueuedInput(run);
   if (prompt === undefined) return;
 
   const { content, append } = await screenInput(prompt, run);

@@ -43,7 +43,9 @@ export function foldRun(run: RunState, entry: LogEntry): RunState {
   switch (entry.type) {
     case "message":
       if (entry.origin === "model") return withReply(charged(run, "turn", entry), entry);
-      return entry.origin === "user" && entry.inputId === undefined ? { ...run, hasPrompt: true } : run;
+      // A steer that came too late for one run is the prompt of the next, which bears its id.
+      if (entry.inputId !== undefined && entry.inputId !== run.started.requestId) return run;
+      return entry.origin === "user" ? { ...run, hasPrompt: true } : run;
     case "attempt_discarded":
       return charged(run, "turn", entry);
     case "usage_recorded":

@@ -3,6 +3,7 @@ import { type EntryDraft, LOG_VERSION, type LogEntry } from "./entries.js";
 import { AgentError, messageOf } from "./errors.js";
 import type { AgentEvent, LiveEvent } from "./events.js";
 import type { Extension } from "./extension.js";
+import { Redactor } from "./redaction.js";
 import type { Lease, SessionKey, Store } from "./store.js";
 import { View } from "./view.js";
 
@@ -13,7 +14,22 @@ export interface LogSource {
   readonly view?: View | undefined;
 }
 
+interface LogDeps {
+  readonly clock: Clock;
+  readonly extensions: readonly Extension[];
+}
+
 const READ_PAGE_ENTRIES = 20_000;
+const STREAM_PAGE_ENTRIES = 500;
+
+/** The entries after `after`, read a page at a time. */
+export async function* entriesOf({ store, session }: LogSource, after = 0): AsyncGenerator<LogEntry> {
+  for (let seq = after; ; seq += STREAM_PAGE_ENTRIES) {
+    const entries = await store.read(session, { after: seq, limit: STREAM_PAGE_ENTRIES });
+    yield* entries;
+    if (entries.length < STREAM_PAGE_ENTRIES) return;
+  }
+}
 
 /** Folds a session's log without taking its lease. */
 export async function readView(source: LogSource, extensions: readonly Extension[] = []): Promise<View> {
@@ -26,16 +42,21 @@ export async function readView(source: LogSource, extensions: readonly Extension
 }
 
 /** Takes the session's lease and folds its log. Throws `session_busy` if another writer has it. */
-export async function openLog(
-  source: LogSource,
-  deps: { readonly clock: Clock; readonly extensions: readonly Extension[] },
-): Promise<SessionLog> {
+export async function openLog(source: LogSource, deps: LogDeps): Promise<SessionLog> {
   const lease = await source.store.acquire(source.session);
-  if (!lease) {
-    throw new AgentError("session_busy", `Session ${source.session.id} is already running. Wait for that run to end.`);
-  }
+  if (!lease) throw sessionBusy(source.session);
+  return logUnder(lease, source, deps);
+}
+
+export function sessionBusy({ id }: SessionKey): AgentError {
+  return new AgentError("session_busy", `Session ${id} is already running. Wait for that run to end.`);
+}
+
+/** Folds the log of a session whose lease is already held, and releases the lease if that fails. */
+export async function logUnder(lease: Lease, source: LogSource, deps: LogDeps): Promise<SessionLog> {
   try {
-    return new SessionLog(source, await readView(source, deps.extensions), lease, deps.clock);
+    const view = await readView(source, deps.extensions);
+    return new SessionLog(source, view, lease, deps.clock, Redactor.of(deps.extensions));
   } catch (error) {
     await lease.release();
     throw error;
@@ -49,17 +70,19 @@ export class SessionLog {
   readonly view: View;
   readonly #lease: Lease;
   readonly #clock: Clock;
+  readonly #redactor: Redactor | undefined;
   readonly #listeners = new Set<(event: AgentEvent) => void>();
   #unwritten: LogEntry[] = [];
   #written: Promise<void> = Promise.resolve();
   #failure: AgentError | undefined;
 
-  constructor({ store, session }: LogSource, view: View, lease: Lease, clock: Clock) {
+  constructor({ store, session }: LogSource, view: View, lease: Lease, clock: Clock, redactor?: Redactor) {
     this.store = store;
     this.session = session;
     this.view = view;
     this.#lease = lease;
     this.#clock = clock;
+    this.#redactor = redactor;
   }
 
   /** After a failed write the view is ahead of the store, and every later append fails too. */
@@ -73,7 +96,7 @@ export class SessionLog {
     const isWriteScheduled = this.#unwritten.length > 0;
     const at = this.#clock.now();
     for (const draft of drafts) {
-      const entry = { ...draft, v: LOG_VERSION, seq: this.view.seq + 1, at };
+      const entry = { ...(this.#redactor?.entry(draft) ?? draft), v: LOG_VERSION, seq: this.view.seq + 1, at };
       this.view.fold(entry);
       this.#unwritten.push(entry);
     }
@@ -82,7 +105,9 @@ export class SessionLog {
   }
 
   emit(event: LiveEvent): void {
-    for (const listener of this.#listeners) listener(event);
+    const isRedacted = this.#redactor && event.type === "tool_progress";
+    const shown = isRedacted ? { ...event, progress: this.#redactor.json(event.progress, "result") } : event;
+    for (const listener of this.#listeners) listener(shown);
   }
 
   subscribe(listener: (event: AgentEvent) => void): () => void {

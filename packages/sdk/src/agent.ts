@@ -44,8 +44,8 @@ export function createAgent(options: AgentOptions = {}): Agent {
 
   return {
     ...featureMethods,
-    run: (prompt, runOptions) => hub.session({}, { isOneShot: true }).run(prompt, runOptions),
-    stream: (prompt, runOptions) => hub.session({}, { isOneShot: true }).stream(prompt, runOptions),
+    run: (prompt, runOptions) => hub.oneShot(runOptions?.requestId).run(prompt, runOptions),
+    stream: (prompt, runOptions) => hub.oneShot(runOptions?.requestId).stream(prompt, runOptions),
     session(sessionOptions = {}) {
       checkSessionOptions(sessionOptions);
       const { cwd } = sessionOptions;

@@ -22,6 +22,7 @@ export class AgentWiring implements Wiring {
     this.tools = new ToolRegistry(options.tools ?? []);
     this.hub = new SessionHub({
       deps: () => (this.#deps ??= this.#build()),
+      tools: this.tools,
       newId: options.deps?.newId ?? (() => crypto.randomUUID()),
       settings: requestSettings(options),
       maxTurns: options.maxTurns,

@@ -1,5 +1,6 @@
 import type { Env, QueryDeps, RequestSettings, SessionKey, SessionPage, SessionQuery, Store } from "@halyard/core";
 import { AgentError, memoryStore, Resources, RunScope, readView, SessionLog, sessionKeyText } from "@halyard/core";
+import type { ToolRegistry } from "@halyard/tools";
 import { drainInbox } from "./inbox.js";
 import type { RunStream } from "./run-stream.js";
 import { Session, type SessionOptions } from "./session.js";
@@ -7,6 +8,7 @@ import { Session, type SessionOptions } from "./session.js";
 export interface HubConfig {
   /** Called at each run, so that what it loads is paid for only then. */
   readonly deps: () => Promise<QueryDeps>;
+  readonly tools: ToolRegistry;
   readonly newId: () => string;
   readonly settings: RequestSettings;
   readonly maxTurns?: number | undefined;
@@ -42,6 +44,11 @@ export class SessionHub {
       this.keep(key);
     }
     return session;
+  }
+
+  /** The session of an `agent.run`. A request id names it, so that a repeat finds it from any process. */
+  oneShot(requestId: string | undefined): Session {
+    return this.session(requestId === undefined ? {} : { id: `request:${requestId}` }, { isOneShot: true });
   }
 
   /** The session is now known by its id, so it outlives its `Session`. */

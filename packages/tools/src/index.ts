@@ -1,5 +1,6 @@
 export { flagOf, judge } from "./authorization.js";
 export { type BackgroundTask, BackgroundTasks, backgroundTaskTools } from "./background-tasks.js";
+export * from "./checkpoints.js";
 export { sessionContext } from "./context.js";
 export { explainCall } from "./explain.js";
 export * from "./points.js";

@@ -1,4 +1,4 @@
-import { type ResultContent, type RunScope, textBlock, textOf } from "@halyard/core";
+import { Redactor, type ResultContent, type RunScope, textBlock, textOf } from "@halyard/core";
 
 export const DEFAULT_MAX_RESULT_CHARS = 50_000;
 const MAX_TURN_RESULT_CHARS = 200_000;
@@ -9,7 +9,8 @@ const PREVIEW_CHARS = PREVIEW_HEAD_CHARS + PREVIEW_TAIL_CHARS;
 
 /** Keeps text where `ReadResult` finds it under `handle`. */
 export function storeResult(run: RunScope, handle: string, text: string): Promise<void> {
-  return run.store.putBlob(run.session, handle, text.slice(0, MAX_STORED_RESULT_CHARS).toWellFormed());
+  const safe = Redactor.of(run.deps.extensions)?.text(text, "result") ?? text;
+  return run.store.putBlob(run.session, handle, safe.slice(0, MAX_STORED_RESULT_CHARS).toWellFormed());
 }
 
 export function handleFor(toolUseId: string): string {

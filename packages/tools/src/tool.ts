@@ -6,6 +6,7 @@ import {
   type RunScope,
   type ServerToolDefinition,
 } from "@halyard/core";
+import type { RewindableFiles } from "./checkpoints.js";
 import { schemaProblem } from "./schema.js";
 import type { Infer, Schema } from "./schema-types.js";
 import type { Touches } from "./touches.js";
@@ -83,6 +84,8 @@ export interface Tool<Input = unknown, Context = unknown> {
   readonly isResumable?: boolean;
   /** Other names that deny rules, ask rules and hook matchers know it by, such as its name before it was shortened. */
   readonly aliases?: readonly string[];
+  /** For a tool that calls `saveCheckpoint`: how `session.rewindFiles` reaches its files. */
+  readonly rewindableFiles?: RewindableFiles;
   /** Keeps the definition out of the prompt until the model searches for it. */
   readonly shouldDefer?: boolean;
   /** Never deferred, however many tools there are. */

@@ -1,0 +1,67 @@
+import type { EntryDraft } from "./entries.js";
+import { definePoint, type Extension, indexHandlers } from "./extension.js";
+import { type ContentBlock, isBlankText } from "./messages.js";
+
+/** Gives `text` without its secrets. It may be shown its own output, which it should leave as it is. */
+export type Redact = (text: string, where: { readonly kind: "prompt" | "result" | "export" }) => string;
+
+/** Chain. Text from users and tools, before it is logged, stored or sent. A throw withholds the text. */
+export const redact = definePoint<Redact>("redact");
+
+type Kind = Parameters<Redact>[1]["kind"];
+
+const WITHHELD = "[withheld: redaction failed]";
+
+/** The `redact` handlers, applied to each shape that holds text. */
+export class Redactor {
+  readonly #handlers: readonly Redact[];
+
+  constructor(handlers: readonly Redact[]) {
+    this.#handlers = handlers;
+  }
+
+  /** `undefined` if there is nothing to apply. */
+  static of(extensions: readonly Extension[]): Redactor | undefined {
+    const isUsed = extensions.some(({ handlers }) => handlers.some(({ point }) => point === redact.name));
+    return isUsed ? new Redactor(indexHandlers(extensions)(redact)) : undefined;
+  }
+
+  text(text: string, kind: Kind): string {
+    try {
+      return this.#handlers.reduce((rest, handle) => handle(rest, { kind }).toWellFormed(), text);
+    } catch {
+      return WITHHELD;
+    }
+  }
+
+  /** Every string in a JSON value. Keys stay. */
+  json<Value>(value: Value, kind: Kind): Value {
+    if (typeof value === "string") return this.text(value, kind) as Value;
+    if (typeof value !== "object" || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.json(item, kind)) as Value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.json(item, kind)])) as Value;
+  }
+
+  blocks<Block extends ContentBlock>(blocks: readonly Block[], kind: Kind): Block[] {
+    return blocks.map((block) => {
+      if (block.type === "document" && block.source.type === "text") {
+        return { ...block, source: { ...block.source, data: this.text(block.source.data, kind) } };
+      }
+      if (block.type !== "text") return block;
+      const redacted = { ...block, text: this.text(block.text, kind) };
+      // The API refuses a blank block.
+      return isBlankText(redacted) ? { ...block, text: "[redacted]" } : redacted;
+    });
+  }
+
+  /** What an entry adds to the user's turn. A result's own content is seen to earlier, before it is cut to size. */
+  entry(draft: EntryDraft): EntryDraft {
+    if (draft.type === "input_queued") return { ...draft, content: this.blocks(draft.content, "prompt") };
+    if (draft.type === "tool_finished" && draft.attachments) {
+      return { ...draft, attachments: this.blocks(draft.attachments, "result") };
+    }
+    // A message with an `inputId` delivers what was redacted when it was queued.
+    if (draft.type !== "message" || draft.origin === "model" || draft.inputId !== undefined) return draft;
+    return { ...draft, message: { role: "user", content: this.blocks(draft.message.content, "prompt") } };
+  }
+}
