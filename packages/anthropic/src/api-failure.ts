@@ -53,7 +53,7 @@ const FIXES: Readonly<Partial<Record<FailureKind, string>>> = {
   invalid_request: "Change the option or tool that this names. If the model is new, describe it in `models`.",
 };
 
-/** Classifies an API error by its code, then its status. Only 400s that have no code are read by their wording. */
+/** Classifies an API error by its code, then its status. Wording is read only where the API gives no code. */
 export function apiFailure({ status, body, headers, fallbackMessage }: ApiErrorResponse): Failure {
   const error = isRecord(body) && isRecord(body.error) ? body.error : {};
   const details = isRecord(error.details) ? error.details : {};
@@ -65,6 +65,7 @@ export function apiFailure({ status, body, headers, fallbackMessage }: ApiErrorR
   const kind =
     KIND_OF_CODE[code ?? ""] ??
     worded?.kind ??
+    (deniesFastMode(effectiveStatus, said) ? "fast_mode_unavailable" : undefined) ??
     KIND_OF_STATUS[effectiveStatus] ??
     (effectiveStatus >= 500 ? "server_error" : "invalid_request");
   const fields = {
@@ -90,6 +91,12 @@ function byWording(message: string): Omit<Failure, "message"> | undefined {
   }
   if (message.includes("You have reached your specified")) return { kind: "spend_limit_reached" };
   return undefined;
+}
+
+/** An account without fast mode can also be told so by a rate limit of zero, which never lifts. */
+function deniesFastMode(status: number, message: string): boolean {
+  if (status === 429) return /limit of 0 fast mode/i.test(message);
+  return (status === 400 || status === 403) && /fast[ _-]mode|^speed\b|[`"]speed[`"]/i.test(message);
 }
 
 function tokenCounts([, input, limit]: RegExpExecArray): Pick<Failure, "inputTokens" | "limitTokens"> {

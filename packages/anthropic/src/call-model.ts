@@ -7,14 +7,16 @@ import { apiFailure } from "./api-failure.js";
 import { BodyEncoder } from "./body-encoder.js";
 import { EventStream } from "./event-stream.js";
 import { modelTable } from "./models.js";
-import { rateLimitsOf } from "./rate-limits.js";
+import { type HeaderReader, rateLimitsOf } from "./rate-limits.js";
 import { type DirectExchange, directFetch, isStockFetch } from "./transport.js";
 import { plainParams, toWireRequest, type WireRequest } from "./wire-request.js";
 
 /** A client of `@anthropic-ai/sdk` or of its cloud packages, from any copy of them. */
 export interface AnthropicClient {
-  readonly beta: { readonly messages: { create(params: never, options: never): PromiseLike<unknown> } };
+  readonly beta: { readonly messages: { create(params: never, options: never): PendingReply } };
 }
+
+type PendingReply = PromiseLike<unknown> & { asResponse?(): Promise<Response> };
 
 export type AnthropicOptions = ClientOptions | AnthropicClient;
 
@@ -36,6 +38,7 @@ function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: A
   const encoder = new BodyEncoder();
   const isCustomised = Boolean(options.fetch || options.fetchOptions || options.middleware?.length);
   let loading: Promise<Anthropic> | undefined;
+  let needsNewConnection = false;
 
   return async (wire, signal) => {
     loading ??= import("@anthropic-ai/sdk").then(
@@ -43,7 +46,13 @@ function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: A
     );
     const client = await loading;
     const pieces = encoder.encode(wire);
-    const exchange: DirectExchange | undefined = !isCustomised && isStockFetch() ? { pieces, signal } : undefined;
+    const isDirect = !isCustomised && isStockFetch();
+    const exchange: DirectExchange | undefined = isDirect ? { pieces, signal, needsNewConnection } : undefined;
+    needsNewConnection = false;
+    const onBroken = (): void => {
+      // A stall is aborted with a ModelError. Any other abort says nothing about the network.
+      if (!signal.aborted || signal.reason instanceof ModelError) needsNewConnection = true;
+    };
     const response = await client
       .post(wire.betas.length > 0 ? "/v1/messages?beta=true" : "/v1/messages", {
         headers: { "content-type": "application/json", "anthropic-beta": wire.betas.join(",") || undefined },
@@ -52,16 +61,32 @@ function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: A
           : { body: Buffer.concat(pieces).toString(), signal }),
         ...(!wire.params.stream && { timeout: options.timeout ?? WHOLE_REPLY_TIMEOUT_MS }),
       })
-      .asResponse();
+      .asResponse()
+      .catch((error: unknown) => {
+        if (sdkFailure(error)?.status === undefined) onBroken();
+        throw error;
+      });
 
     const direct = exchange?.response;
-    const header = (name: string): string | null | undefined =>
+    const header: HeaderReader = (name) =>
       direct ? (direct.headers[name] as string | undefined) : response.headers.get(name);
-    const body = direct ?? (response.body ? Readable.fromWeb(response.body as WebStream) : Readable.from([]));
-    if (!header("content-type")?.includes("text/event-stream")) return wholeReply(body, header("content-type"));
-    const limits = rateLimitsOf(header);
-    return new EventStream(body, limits ? [{ type: "rate_limit", limits }] : []);
+    const body = direct ?? bodyOf(response);
+    if (isEventStream(header)) return eventsOf(body, header, onBroken);
+    return wholeReply(body.once("error", onBroken), header("content-type"));
   };
+}
+
+function bodyOf({ body }: Response): Readable {
+  return body ? Readable.fromWeb(body as WebStream) : Readable.from([]);
+}
+
+function isEventStream(header: HeaderReader): boolean {
+  return header("content-type")?.includes("text/event-stream") ?? false;
+}
+
+function eventsOf(body: Readable, header: HeaderReader, onBroken?: () => void): EventStream {
+  const limits = rateLimitsOf(header);
+  return new EventStream(body, { first: limits ? [{ type: "rate_limit", limits }] : [], onBroken });
 }
 
 async function wholeReply(body: Readable, contentType: string | null | undefined): Promise<ModelReply> {
@@ -80,12 +105,17 @@ async function wholeReply(body: Readable, contentType: string | null | undefined
   throw new ModelError({ kind: "invalid_response", message });
 }
 
-/** Cloud clients rewrite the body and decode the stream themselves, so they get ordinary parameters. */
+/** Cloud clients rewrite the body, so they get ordinary parameters. */
 function throughClient(client: AnthropicClient): (wire: WireRequest, signal: AbortSignal) => Sent {
   return async (wire, signal) => {
     const params = { ...plainParams(wire), ...(wire.betas.length > 0 && { betas: wire.betas }) };
     const options = { signal, maxRetries: 0, ...(!wire.params.stream && { timeout: WHOLE_REPLY_TIMEOUT_MS }) };
-    const answer = await client.beta.messages.create(params as never, options as never);
+    const pending = client.beta.messages.create(params as never, options as never);
+    // The SDK hides pings, without which silent thinking looks like a stall. It decodes only what is not plain events.
+    const response = wire.params.stream ? await pending.asResponse?.() : undefined;
+    const header: HeaderReader = (name) => response?.headers.get(name);
+    if (response && isEventStream(header)) return eventsOf(bodyOf(response), header);
+    const answer = await pending;
     return wire.params.stream ? classifying(answer as AsyncIterable<StreamEvent>) : (answer as ModelReply);
   };
 }

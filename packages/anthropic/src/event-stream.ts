@@ -19,18 +19,27 @@ export interface ByteSource {
   destroy(): unknown;
 }
 
+export interface EventStreamOptions {
+  /** Events that come before the body's. */
+  readonly first?: StreamEvent[];
+  /** Called if the connection fails, or ends before the reply does. */
+  readonly onBroken?: (() => void) | undefined;
+}
+
 /** A response's server-sent events. Deltas that arrive faster than they are taken are merged into one. */
 export class EventStream implements AsyncIterableIterator<StreamEvent> {
   readonly #source: ByteSource;
   readonly #events: StreamEvent[];
+  readonly #onBroken: (() => void) | undefined;
   #untakenBytes = 0;
   #lingering: NodeJS.Timeout | undefined;
   #wakeReader: ((next: Promise<IteratorResult<StreamEvent>> | IteratorResult<StreamEvent>) => void) | undefined;
   #ending: { readonly error?: ModelError } | undefined;
 
-  constructor(source: ByteSource, first: StreamEvent[] = []) {
+  constructor(source: ByteSource, { first = [], onBroken }: EventStreamOptions = {}) {
     this.#source = source;
     this.#events = first;
+    this.#onBroken = onBroken;
     const decoder = new StringDecoder();
     const parser = createParser({
       maxBufferSize: MAX_EVENT_CHARS,
@@ -40,11 +49,13 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
     source.on("data", (chunk) => {
       if (this.#ending) return;
       parser.feed(decoder.write(chunk));
+      // A comment, or a part of a large event, shows that the server is still there.
+      if (this.#events.length === 0 && !this.#ending) this.#events.push({ type: "ping" });
       this.#untakenBytes += chunk.length;
       if (this.#untakenBytes > HIGH_WATER_BYTES && this.#events.length > 0) source.pause();
       this.#wake();
     });
-    source.on("end", () => this.#end({}));
+    source.on("end", () => this.#close({}));
     source.on("error", (error) => this.#fail("connection_failed", error));
   }
 
@@ -93,8 +104,13 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
 
   #fail(kind: "connection_failed" | "stream_broken" | "invalid_response", cause: unknown): void {
     const message = `The reply's stream broke: ${messageOf(cause)}`;
-    this.#end({ error: new ModelError({ kind, message }, { cause }) });
+    this.#close({ error: new ModelError({ kind, message }, { cause }) });
     this.#source.destroy();
+  }
+
+  #close(ending: { readonly error?: ModelError }): void {
+    if (!this.#ending && !this.#lingering) this.#onBroken?.();
+    this.#end(ending);
   }
 
   #end(ending: { readonly error?: ModelError }): void {

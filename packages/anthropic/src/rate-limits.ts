@@ -7,8 +7,10 @@ const WINDOWS = {
   outputTokens: "output-tokens",
 } as const;
 
+export type HeaderReader = (name: string) => string | null | undefined;
+
 /** The headroom that a response's headers report, if they report any. */
-export function rateLimitsOf(header: (name: string) => string | null | undefined): RateLimits | undefined {
+export function rateLimitsOf(header: HeaderReader): RateLimits | undefined {
   let limits: Record<string, RateLimitWindow> | undefined;
   for (const [name, infix] of Object.entries(WINDOWS)) {
     const remaining = header(`anthropic-ratelimit-${infix}-remaining`);

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from "node:http";
+import type { Agent, IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { isRecord, onAbort } from "@halyard/core";
 
@@ -6,6 +6,8 @@ import { isRecord, onAbort } from "@halyard/core";
 export interface DirectExchange {
   readonly pieces: readonly Buffer[];
   readonly signal: AbortSignal;
+  /** Set after a connection has failed, since those that sit idle beside it may be dead too. */
+  readonly needsNewConnection: boolean;
   response?: IncomingMessage;
 }
 
@@ -54,9 +56,11 @@ export async function directFetch(
   return new Response(Readable.toWeb(response) as ReadableStream, { status, headers });
 }
 
-function send(url: string, init: RequestInit, { pieces, signal }: DirectExchange): Promise<IncomingMessage> {
+function send(url: string, init: RequestInit, exchange: DirectExchange): Promise<IncomingMessage> {
+  const { pieces, signal } = exchange;
   // Importing node:http as a module would load all that it exports lazily.
-  const { request } = process.getBuiltinModule(url.startsWith("https:") ? "node:https" : "node:http");
+  const { request, globalAgent } = process.getBuiltinModule(url.startsWith("https:") ? "node:https" : "node:http");
+  if (exchange.needsNewConnection) closeIdleConnections(globalAgent, new URL(url));
   const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
   const headers = { ...Object.fromEntries(init.headers as Headers), "content-length": String(length) };
   return new Promise((resolve, reject) => {
@@ -70,4 +74,12 @@ function send(url: string, init: RequestInit, { pieces, signal }: DirectExchange
     for (const piece of pieces) outgoing.write(piece);
     outgoing.end();
   });
+}
+
+/** Only those to this server: the agent is the host's. */
+function closeIdleConnections({ freeSockets }: Agent, { hostname, port, protocol }: URL): void {
+  const origin = `${hostname.replace(/^\[|\]$/g, "")}:${port || (protocol === "https:" ? 443 : 80)}:`;
+  for (const [name, sockets = []] of Object.entries(freeSockets ?? {})) {
+    if (name.startsWith(origin)) for (const socket of [...sockets]) socket.destroy();
+  }
 }

@@ -45,6 +45,8 @@ export interface Failure {
   /** Token counts that an overflow named. */
   readonly inputTokens?: number;
   readonly limitTokens?: number;
+  /** For a truncated reply under a spending cap: the most output that asking again could pay for. */
+  readonly affordableOutputTokens?: number;
   /** The blocks that the provider objected to, such as `messages.3.content.0`. */
   readonly paths?: readonly string[];
 }

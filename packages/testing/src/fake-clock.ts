@@ -34,6 +34,8 @@ export function fakeClock({ now: start = Date.UTC(2027, 0, 1), skipWaits = false
     };
     const fire = (): void => {
       cancel();
+      // A deadline that fires in real time has passed on this clock too.
+      now = Math.max(now, timer.dueAt);
       onTime();
     };
     const timer = { dueAt: now + delayMs, fire };

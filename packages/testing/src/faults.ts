@@ -35,6 +35,9 @@ export const fault = {
   unauthorized: (): Step => failing({ status: 401, type: "authentication_error", message: "Invalid API key" }),
   promptTooLong: (tokens = 213_462, limit = 200_000): Step =>
     invalid(`prompt is too long: ${tokens} tokens > ${limit} maximum`),
+  maxTokensOverflow: (inputTokens: number, limit = 200_000): Step =>
+    invalid(`input length and \`max_tokens\` exceed context limit: ${inputTokens} + 64000 > ${limit}`),
+  fastModeUnavailable: (): Step => invalid("Fast mode is not enabled for this organization"),
   requestTooLarge: (): Step => failing({ status: 413, type: "request_too_large", message: "Request too large" }),
   mediaRejected: (...paths: readonly string[]): Step =>
     invalid("Could not process image", { error_code: "media_processing_failed", paths }),
