@@ -1,1 +1,2 @@
-export {};
+export type { PostgresPool } from "./database.js";
+export { type PostgresStoreOptions, postgresStore } from "./postgres-store.js";
