@@ -1,1 +1,1 @@
-export {};
+export { type Frontmatter, readFrontmatter } from "./frontmatter.js";

@@ -1,0 +1,122 @@
+import { copyJson, isRecord, type Json, type JsonObject } from "@halyard/core";
+import { parse } from "yaml";
+
+export interface Frontmatter {
+  readonly fields: JsonObject;
+  readonly body: string;
+  /** Keys whose value is beyond repair, or given twice in different ways. They are left out of `fields`. */
+  readonly unreadable: readonly string[];
+  /** Why no field at all could be read, from a file that seems meant to have some. */
+  readonly problem?: string | undefined;
+}
+
+interface Entry {
+  readonly key: string;
+  /** The rest of the key's line, then the lines that belong to it. */
+  readonly lines: string[];
+}
+
+const MAX_FRONTMATTER_CHARS = 65_536;
+const MAX_BRACKET_DEPTH = 100;
+
+// People put a licence comment, or an empty line, above it.
+const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S]){0,4096}-->\s*){0,8}-{3,}[ \t]*\n/;
+const CLOSING = /^(?:-{3,}|\.{3})[ \t]*$/m;
+const KEY = /^["']?([A-Za-z_][\w-]*)["']?[ \t]*:(?!\/\/)(.*)$/s;
+const PROSE_KEY = /^(description|when.?to.?use|argument.?hint)$/i;
+const NEEDS_YAML = /^(?:[-+.\d"'[{|>&*!%@`#~?]|(?:true|false|null)$)|\s#/i;
+
+/**
+ * Splits Markdown into its YAML header and its body. Real headers are often invalid YAML, such as
+ * `description: Use when: …` or `tools: *`, so each field is read alone and falls back to its text.
+ */
+export function readFrontmatter(source: string): Frontmatter {
+  const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const plain = { fields: {}, body: text, unreadable: [] };
+  const opening = OPENING.exec(text);
+  if (!opening) return plain;
+  const rest = text.slice(opening[0].length);
+  const closing = CLOSING.exec(rest);
+  const header = rest.slice(0, closing?.index);
+  const entries = entriesOf(header.slice(0, MAX_FRONTMATTER_CHARS));
+  // Without a field, the dashes are a horizontal rule.
+  if (entries.length === 0 && (!closing || /^\s*[^\s#]/m.test(header.slice(0, MAX_FRONTMATTER_CHARS).trim())))
+    return plain;
+  if (!closing) return { ...plain, problem: "its frontmatter has no closing `---` line" };
+  const body = rest.slice(closing.index + closing[0].length + 1);
+  if (header.length > MAX_FRONTMATTER_CHARS) {
+    return { ...plain, body, problem: `its frontmatter is over ${MAX_FRONTMATTER_CHARS} characters` };
+  }
+  if (bracketDepth(header) > MAX_BRACKET_DEPTH) {
+    return { ...plain, body, problem: `its frontmatter is nested more than ${MAX_BRACKET_DEPTH} levels deep` };
+  }
+  return { ...fieldsOf(entries, header), body };
+}
+
+function entriesOf(header: string): Entry[] {
+  const lines = header.replaceAll("\u00A0", " ").split("\n");
+  const margin = lines.find((line) => /^\s*[^\s#]/.test(line))?.search(/\S/) ?? 0;
+  const entries: Entry[] = [];
+  for (const indented of lines) {
+    const line = indented.slice(Math.min(margin, Math.max(0, indented.search(/\S/))));
+    const [, key, value = ""] = KEY.exec(line) ?? [];
+    if (key !== undefined) entries.push({ key, lines: [value.trim()] });
+    else if (!line.startsWith("#"))
+      entries.at(-1)?.lines.push(line.replace(/^\t+/, (tabs) => "  ".repeat(tabs.length)));
+  }
+  return entries;
+}
+
+function fieldsOf(entries: readonly Entry[], header: string): Pick<Frontmatter, "fields" | "unreadable"> {
+  // An alias can only be read together with the field that holds its anchor.
+  const whole = /\s&\w/.test(header) ? strictly(header) : undefined;
+  const fields = new Map<string, Json>();
+  const unreadable = new Set<string>();
+  for (const entry of entries) {
+    const { key } = entry;
+    const value = whole && Object.hasOwn(whole, key) ? whole[key] : readValue(entry);
+    const isContradicted = fields.has(key) && JSON.stringify(fields.get(key)) !== JSON.stringify(value);
+    if (value === undefined || isContradicted) unreadable.add(key);
+    else fields.set(key, value);
+  }
+  for (const key of unreadable) fields.delete(key);
+  return { fields: Object.fromEntries(fields), unreadable: [...unreadable] };
+}
+
+function readValue({ key, lines }: Entry): Json | undefined {
+  const [first = "", ...below] = lines;
+  const text = lines.join("\n").trim();
+  if (text === "") return null;
+  // As YAML, `[file]` would be a list, and `Fixes #12` would end in a comment.
+  const isProse = PROSE_KEY.test(key) && !/^["'|>]/.test(first);
+  if (text === first && (isProse || !NEEDS_YAML.test(first))) return first;
+
+  const strict = strictly(`value: ${lines.join("\n")}`);
+  if (strict && Object.keys(strict).length === 1 && !(isProse && typeof strict.value !== "string")) return strict.value;
+  if (first !== "" || isProse) return unquoted(text.replace(/^[|>][+-]?\n/, "").trim());
+  const items = below.map((line) => line.trim()).filter((line) => line !== "" && !line.startsWith("#"));
+  return items.every((item) => item.startsWith("-")) ? items.map((item) => unquoted(item.slice(1).trim())) : undefined;
+}
+
+function strictly(yaml: string): JsonObject | undefined {
+  try {
+    const value: unknown = parse(yaml, { logLevel: "error", prettyErrors: false });
+    return isRecord(value) ? (copyJson(value) as JsonObject) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function unquoted(text: string): string {
+  return /^(["'])[\s\S]*\1$/.test(text) && !/["']\s*,\s*["']/.test(text) ? text.slice(1, -1) : text;
+}
+
+function bracketDepth(text: string): number {
+  let depth = 0;
+  let deepest = 0;
+  for (const [bracket] of text.matchAll(/[[\]{}]/g)) {
+    depth = Math.max(0, depth + ("[{".includes(bracket) ? 1 : -1));
+    deepest = Math.max(deepest, depth);
+  }
+  return deepest;
+}
