@@ -1,1 +1,4 @@
-export {};
+export { memoryFolderOf } from "./location.js";
+export { longTermMemory, type MemoryConfig } from "./memory.js";
+export { type FrontmatterReader, type Memory, MemoryFolder } from "./memory-folder.js";
+export { keepSessionNotes } from "./session-notes.js";

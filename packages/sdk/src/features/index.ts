@@ -3,7 +3,7 @@ import { type BudgetOptions, budget } from "./budget.js";
 import { type ContextOptions, context } from "./context.js";
 import { type HooksOptions, hooks } from "./hooks.js";
 import { type McpOptions, mcp } from "./mcp.js";
-import { type MemoryOptions, memory } from "./memory.js";
+import { type MemoryMethods, type MemoryOptions, memory } from "./memory.js";
 import { type ModelOptions, model } from "./model.js";
 import { type PermissionMethods, type PermissionOptions, permissions } from "./permissions.js";
 import { type ProjectMethods, type ProjectOptions, project } from "./project.js";
@@ -28,7 +28,7 @@ export type FeatureOptions = ModelOptions &
   RetryOptions &
   BudgetOptions;
 
-export type FeatureMethods = ProjectMethods & PermissionMethods & SessionsMethods;
+export type FeatureMethods = MemoryMethods & ProjectMethods & PermissionMethods & SessionsMethods;
 
 /** In the order in which their handlers are consulted. */
 export const FEATURES = [
