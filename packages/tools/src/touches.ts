@@ -26,6 +26,8 @@ export interface FileAccess {
   readonly isTree?: boolean | undefined;
   /** The shell opens it, so a rule for the program does not cover it. */
   readonly isRedirect?: boolean | undefined;
+  /** An argument of an unknown program, which counts only if such a file exists. */
+  readonly isGuess?: boolean | undefined;
   readonly isRemoval?: boolean | undefined;
   /** Git runs here, and obeys the configuration of whichever repository it finds. */
   readonly isRepository?: boolean | undefined;
@@ -42,6 +44,8 @@ export interface CommandPart {
   /** "reads" and "edits" do nothing but access `files`. No wildcard rule approves "runs_anything". */
   readonly effect: "reads" | "edits" | "unknown" | "runs_anything";
   readonly files: readonly FileAccess[];
+  /** Another part runs it, as `sudo` would, and whatever approves that one approves this one. */
+  readonly isCovered?: boolean | undefined;
   /** It uses a variable that the command itself did not set. */
   readonly usesEnvironment?: boolean | undefined;
   /** The specifier of a rule that would allow it, if there is one worth keeping. */

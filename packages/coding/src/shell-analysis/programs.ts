@@ -1,0 +1,125 @@
+import { changer, copier, neverAccepted, remover } from "./file-changes.js";
+import { find } from "./find.js";
+import { git } from "./git.js";
+import { parseOptions } from "./options.js";
+import { sed } from "./sed.js";
+import { areKnown, onlyAs, type Program, printer, reader, reading, unknownProgram, writing } from "./usage.js";
+
+const CONTEXT = "A B C m e f after-context before-context context max-count regexp file";
+
+const grep = reader({
+  valued: `${CONTEXT} d D include exclude exclude-dir exclude-from label binary-files directories devices group-separator`,
+  // -R and -S follow links out of the tree.
+  refused: "f R S d file exclude-from dereference-recursive directories",
+  scriptOptions: "e f regexp file",
+  recursive: "r R d recursive dereference-recursive directories",
+});
+
+const ripgrep = reader({
+  valued:
+    `${CONTEXT} g t T j M E r d glob iglob type type-not type-add type-clear threads max-columns max-depth maxdepth ` +
+    "max-filesize encoding engine replace sort sortr color colors context-separator path-separator pre-glob generate " +
+    "field-context-separator field-match-separator hyperlink-format dfa-size-limit regex-size-limit ignore-file",
+  refused: "f L z file follow pre search-zip hostname-bin ignore-file",
+  flags:
+    "n N i s S l c w x v o F P U H I a q u 0 files files-with-matches files-without-match count count-matches hidden " +
+    "no-ignore line-number no-line-number ignore-case smart-case case-sensitive word-regexp invert-match json stats " +
+    "only-matching fixed-strings multiline pcre2 heading no-heading with-filename no-filename column vimgrep version",
+  scriptOptions: "e f regexp file files",
+  recursive: true,
+});
+
+const awk = reader({
+  valued: "F v",
+  flags: "",
+  scriptOptions: "",
+  isHarmlessScript(script) {
+    const fromPrint = script.includes("print") ? script.slice(script.indexOf("print")) : "";
+    return !/system|getline|ENVIRON|ARGV|SYMTAB|extension|@|\\\n/.test(script) && !/[>|]/.test(fromPrint);
+  },
+});
+
+const jq = reader({
+  flags: "r c s n e S j a R M C raw-output compact-output slurp null-input exit-status sort-keys tab version",
+  scriptOptions: "",
+  isHarmlessScript: (filter) => !/\b(env|ENV|import|include|modulemeta)\b/.test(filter),
+});
+
+/** Its second operand is a file to write. */
+const uniq: Program = (args) => {
+  const { operands, isUnderstood } = parseOptions(args, { valued: "f s w" });
+  const isReading = isUnderstood && operands.length < 2 && args.every(({ start }) => start === undefined);
+  const files = [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))];
+  return { effect: isReading ? "reads" : "unknown", files };
+};
+
+/** `-v` makes it set a variable, and so does `%n`. */
+const printf: Program = (args) => {
+  const format = args[0]?.start === undefined ? args[0]?.value : undefined;
+  return format === undefined || /^-|%[^a-zA-Z%]{0,9}[hjlLtz]*n/.test(format) ? unknownProgram(args) : printer(args);
+};
+
+const test: Program = (args) => {
+  const isHarmless = areKnown(args) && !args.some(({ value }) => value === "-v" || value === "-R");
+  const followsFileTest = (at: number): boolean => /^-([a-hkprsuwxGLNOS]|nt|ot|ef)$/.test(args[at - 1]?.text ?? "");
+  const files = args.filter(({ isGlob }, at) => isGlob || followsFileTest(at));
+  return { effect: isHarmless ? "reads" : "unknown", files: reading(files) };
+};
+
+/** Names that share a line behave alike. */
+const TABLE: Readonly<Record<string, Program>> = {
+  "echo pwd true false : whoami id uname nproc basename dirname seq sleep tr exit break continue": printer,
+  "which type": onlyAs(/^[\w .+-]*$/),
+  command: onlyAs(/^-[vV] [\w .+-]*$/),
+  date: onlyAs(/^(-u ?)?(-I\w*|-R|\+[\w%:./-]*( %[\w%:./-]*)*)?$/),
+  hostname: onlyAs(/^$/),
+  set: onlyAs(/^(-[eu]+|-[eu]*o pipefail)( -[eu]+| -o pipefail)*$/),
+  "node npm python python3 ruby rustc gcc java": onlyAs(/^--version$/),
+  "cat tac nl rev paste comm cmp od stat readlink realpath": reader(),
+  "head tail": reader({ valued: "n c lines bytes" }),
+  cut: reader({ valued: "d f c b delimiter fields characters bytes output-delimiter" }),
+  column: reader({ valued: "s c" }),
+  "md5sum sha1sum sha256sum sha512sum shasum": reader({ refused: "c check" }),
+  wc: reader({ refused: "files0-from" }),
+  ls: reader({ refused: "L dereference", startsHere: true }),
+  du: reader({ valued: "d", refused: "L X dereference files0-from exclude-from", startsHere: true }),
+  tree: reader({ valued: "L I P", flags: "a d f i h s p F C dirsfirst gitignore noreport prune", startsHere: true }),
+  file: reader({ flags: "b i L mime mime-type brief" }),
+  // Given folders, it compares the files in them, through any links.
+  diff: reader({
+    valued: "U C x exclude",
+    refused: "r l X recursive paginate exclude-from from-file to-file",
+    recursive: true,
+  }),
+  sort: reader({
+    valued: "k t o key field-separator output",
+    refused: "o T output temporary-directory compress-program files0-from random-source",
+    outputs: "o output",
+  }),
+  "grep egrep fgrep": grep,
+  rg: ripgrep,
+  "test [": test,
+  awk,
+  jq,
+  uniq,
+  printf,
+  sed,
+  find,
+  git,
+  mkdir: changer({ flags: "p v parents verbose" }),
+  touch: changer({ flags: "a c m" }),
+  rm: remover("r R f d v recursive force dir verbose"),
+  rmdir: remover("v verbose"),
+  cp: copier("r R a f n p v recursive force verbose", "read"),
+  mv: copier("f n v force verbose", "write"),
+  ln: neverAccepted(copier("", "read")),
+  "tee truncate unlink shred chmod chown": neverAccepted(changer({})),
+};
+
+const PROGRAMS: ReadonlyMap<string, Program> = new Map(
+  Object.entries(TABLE).flatMap(([names, program]) => names.split(" ").map((name) => [name, program] as const)),
+);
+
+export function programNamed(name: string): Program {
+  return PROGRAMS.get(name) ?? unknownProgram;
+}
