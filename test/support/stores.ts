@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { fileStore } from "halyard/file-store";
 import { postgresStore } from "halyard/postgres";
 import pg from "pg";
@@ -39,8 +41,16 @@ export const durableStores = {
   },
 };
 
-/** For `describe.for`: the kind, and whether it must be skipped here. */
+/** Each kind, and whether it must be skipped here. */
 export const durableKinds = [
   ["file", false],
   ["postgres", !postgresUrl],
 ] as const;
+
+/** The log of the only session in a file store. */
+export function logFileIn(dir: string) {
+  return join(
+    dir,
+    readdirSync(dir, { recursive: true }).find((path) => path.endsWith("log.jsonl")),
+  );
+}

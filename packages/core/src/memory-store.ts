@@ -134,6 +134,11 @@ export function memoryStore(): Store {
     async listRecords(tenant, collection) {
       return [...(collections.get(sessionKeyText({ tenant, id: collection }))?.values() ?? [])].sort(byRecordKey);
     },
+    async deleteRecord(tenant, collection, key) {
+      const name = sessionKeyText({ tenant, id: collection });
+      const records = collections.get(name);
+      if (records?.delete(key) && records.size === 0) collections.delete(name);
+    },
     async deleteRecords(tenant, collection) {
       collections.delete(sessionKeyText({ tenant, id: collection }));
     },

@@ -91,6 +91,8 @@ export interface Store {
   getRecord(tenant: string, collection: string, key: string): Promise<StoredRecord | undefined>;
   /** Ordered by key. */
   listRecords(tenant: string, collection: string): Promise<StoredRecord[]>;
+  /** The key is then back at version 0. */
+  deleteRecord(tenant: string, collection: string, key: string): Promise<void>;
   deleteRecords(tenant: string, collection: string): Promise<void>;
 
   /** The order is the store's own, and the same from page to page. */

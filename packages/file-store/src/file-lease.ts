@@ -10,7 +10,16 @@ import {
   leaseLost,
   type SessionKey,
 } from "@halyard/core";
-import { makeFolder, OWNER_ONLY_FILE, replaceJson, succeeds, sync, uniqueName, writeSynced } from "./files.js";
+import {
+  makeFolder,
+  OWNER_ONLY_FILE,
+  replaceJson,
+  succeeds,
+  sync,
+  uniqueName,
+  withDraft,
+  writeSynced,
+} from "./files.js";
 import type { Layout, SessionPaths } from "./layout.js";
 import { LeaseKeeper } from "./lease-keeper.js";
 import type { Lock } from "./lock.js";
@@ -38,6 +47,8 @@ export class FileLease implements Lease {
   readonly #grant: Grant;
   readonly #paths: SessionPaths;
   readonly #keeper: LeaseKeeper;
+  /** Unset until the lease is handed out. */
+  #onLost: Grant["onLost"];
   #handle: FileHandle | undefined;
   #lastSeq = 0;
   /** What the next write must start with, to end the last line. */
@@ -47,7 +58,11 @@ export class FileLease implements Lease {
   private constructor(grant: Grant) {
     this.#grant = grant;
     this.#paths = grant.layout.session(grant.session);
-    this.#keeper = new LeaseKeeper({ ...grant, renew: () => grant.lock.renew() });
+    this.#keeper = new LeaseKeeper({
+      ...grant,
+      renew: () => grant.lock.renew(),
+      onLost: (error) => this.#onLost?.(error),
+    });
   }
 
   /** `undefined` if the lock was lost again before the log was ready. */
@@ -55,6 +70,7 @@ export class FileLease implements Lease {
     const lease = new FileLease(grant);
     try {
       await lease.#prepareLog();
+      lease.#onLost = grant.onLost;
       return lease;
     } catch (error) {
       lease.#keeper.end();
@@ -123,7 +139,7 @@ export class FileLease implements Lease {
   async #prepareLog(): Promise<void> {
     const { lock } = this.#grant;
     let tail = lock.wasTakenOver ? undefined : await readTail(this.#paths.log);
-    if (lock.wasTakenOver || tail?.torn) tail = await this.#replaceLog();
+    if (lock.wasTakenOver || tail?.torn) tail = await withDraft(lock.folder, (copy) => this.#replaceLog(copy));
     this.#lastSeq = tail?.lastSeq ?? 0;
     this.#separator = tail?.lacksNewline ? "\n" : "";
     if (this.#lastSeq > 0) this.#handle = await open(this.#paths.log, constants.O_WRONLY | constants.O_APPEND);
@@ -135,10 +151,9 @@ export class FileLease implements Lease {
    * Puts a repaired copy in the log's place. This is the fence: a writer that was frozen just before
    * a write wakes up holding a file that is no longer the log.
    */
-  async #replaceLog(): Promise<Tail | undefined> {
+  async #replaceLog(copy: string): Promise<Tail | undefined> {
     const { folder, log } = this.#paths;
     if (!existsSync(log)) return undefined;
-    const copy = join(this.#grant.lock.folder, uniqueName());
     await copyFile(log, copy, constants.COPYFILE_FICLONE);
     const tail = await readTail(copy, log);
     if (tail?.torn) {

@@ -5,10 +5,12 @@ import { AgentError, type SessionKey, type Store } from "@halyard/core";
 import { deleteSession } from "./delete-session.js";
 import { FileLease } from "./file-lease.js";
 import {
+  despiteDeletion,
   fileNameOf,
   makeFolder,
   namesIn,
   parseJson,
+  removeAtOnce,
   replaceJson,
   sync,
   undefinedIfMissing,
@@ -21,7 +23,7 @@ import { listAbandoned, listSessions } from "./listing.js";
 import { takeLock } from "./lock.js";
 import { withLog } from "./log-reader.js";
 import { processIdentity } from "./process-identity.js";
-import { deleteRecords, getRecord, listRecords, putRecord } from "./records.js";
+import { deleteRecord, getRecord, listRecords, putRecord } from "./records.js";
 import { watchFolder } from "./watch-folder.js";
 
 export type FileStoreOptions = LeaseOptions;
@@ -35,6 +37,10 @@ export function fileStore(dir: string | URL, options: FileStoreOptions = {}): St
   const layout = new Layout(resolve(path));
   const claimant = { identity: processIdentity(), leaseMs: leaseMsOf(options) };
   const blobPath = (session: SessionKey, name: string): string => join(layout.session(session).blobs, fileNameOf(name));
+  const write = async <Result>(work: () => Promise<Result>): Promise<Result> => {
+    await layout.create();
+    return despiteDeletion(work);
+  };
 
   return {
     async acquire(session, onLost) {
@@ -49,38 +55,25 @@ export function fileStore(dir: string | URL, options: FileStoreOptions = {}): St
       const { folder, log } = layout.session(session);
       return watchFolder(folder, onChange, onlyPosts ? basename(log) : undefined);
     },
-    async post(session, item) {
-      await layout.create();
-      return postItem(layout.session(session), item);
-    },
+    post: (session, item) => write(() => postItem(layout.session(session), item)),
     async inbox(session, after) {
       return readItems(layout.session(session), after);
     },
-    async putBlob(session, name, text) {
-      await layout.create();
-      await replaceJson(blobPath(session, name), text);
-    },
+    putBlob: (session, name, text) => write(() => replaceJson(blobPath(session, name), text)),
     async getBlob(session, name) {
       const path = blobPath(session, name);
       const json = await readFile(path, "utf8").catch(undefinedIfMissing);
       return json === undefined ? undefined : parseJson<string>(json, path);
     },
-    async copyBlobs(from, to) {
-      await linkFiles(layout.session(from).blobs, layout.session(to).blobs);
-    },
-    async putRecord(tenant, collection, record) {
-      await layout.create();
-      return putRecord(layout.collection(tenant, collection), record);
-    },
+    copyBlobs: (from, to) => write(() => linkFiles(layout.session(from).blobs, layout.session(to).blobs)),
+    putRecord: (tenant, collection, record) => write(() => putRecord(layout.collection(tenant, collection), record)),
     getRecord: async (tenant, collection, key) => getRecord(layout.collection(tenant, collection), key),
     listRecords: async (tenant, collection) => listRecords(layout.collection(tenant, collection)),
-    deleteRecords: async (tenant, collection) => deleteRecords(layout.collection(tenant, collection)),
+    deleteRecord: async (tenant, collection, key) => deleteRecord(layout.collection(tenant, collection), key),
+    deleteRecords: async (tenant, collection) => removeAtOnce(layout.collection(tenant, collection)),
     list: (query) => listSessions(layout, query),
     abandoned: (query) => listAbandoned(layout, claimant.identity, query?.tenant),
-    async delete(session) {
-      await layout.create();
-      await deleteSession(layout, claimant, session);
-    },
+    delete: (session) => write(() => deleteSession(layout, claimant, session)),
   };
 }
 

@@ -6,6 +6,7 @@ import { AgentError } from "@halyard/core";
 
 export const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
+const MAX_WRITE_ATTEMPTS = 20;
 
 /** A file name for any text: a readable start, and a hash that keeps it apart on every file system. */
 export function fileNameOf(text: string): string {
@@ -43,7 +44,8 @@ export function undefinedIfMissing(error: unknown): undefined {
 // Small reads are synchronous: from the page cache they cost less than one trip to the thread pool.
 export function namesIn(folder: string): string[] {
   try {
-    return readdirSync(folder);
+    // Leaves out drafts, and what a file browser puts there.
+    return readdirSync(folder).filter((name) => !name.startsWith("."));
   } catch (error) {
     return undefinedIfMissing(error) ?? [];
   }
@@ -69,6 +71,21 @@ export function parseJson<Value>(text: string, path: string): Value {
 export async function sync(path: string): Promise<void> {
   const handle = await open(path, "r");
   await handle.sync().finally(() => handle.close());
+}
+
+export async function syncUnlessDeleted(path: string): Promise<void> {
+  await sync(path).catch(undefinedIfMissing);
+}
+
+/** A write whose folder is deleted under it starts again, as if it had come after the deletion. */
+export async function despiteDeletion<Result>(write: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (attempt === MAX_WRITE_ATTEMPTS || !hasCode(error, "ENOENT")) throw error;
+    }
+  }
 }
 
 export async function makeFolder(path: string): Promise<void> {
@@ -106,6 +123,13 @@ export async function replaceJson(path: string, value: unknown): Promise<void> {
     await rename(draft, path);
   });
   await sync(folder);
+}
+
+/** Nobody sees the folder half removed. */
+export function removeAtOnce(folder: string): Promise<void> {
+  return withDraft(dirname(folder), async (trash) => {
+    if (await succeeds(rename(folder, trash), "ENOENT")) await syncUnlessDeleted(dirname(folder));
+  });
 }
 
 export function remove(path: string): Promise<void> {

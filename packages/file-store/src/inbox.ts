@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { link } from "node:fs/promises";
 import { join } from "node:path";
 import type { InboxItem } from "@halyard/core";
-import { fileNameOf, makeFolder, readJson, succeeds, sync, withDraft, writeSynced } from "./files.js";
+import { fileNameOf, makeFolder, readJson, succeeds, syncUnlessDeleted, withDraft, writeSynced } from "./files.js";
 import type { SessionPaths } from "./layout.js";
 
 const itemPath = (inbox: string, position: number): string => join(inbox, `${position}.json`);
@@ -23,7 +23,7 @@ export async function postItem({ folder, inbox }: SessionPaths, item: InboxItem)
       if (last) await succeeds(link(itemPath(inbox, count), idPath(inbox, last.id)), "EEXIST");
       const isNew = !existsSync(idPath(inbox, item.id));
       if (isNew && !(await succeeds(link(draft, itemPath(inbox, count + 1)), "EEXIST"))) continue;
-      await sync(inbox);
+      await syncUnlessDeleted(inbox);
       return isNew;
     }
   });

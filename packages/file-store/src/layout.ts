@@ -20,7 +20,6 @@ export interface SessionPaths {
 
 /** The folders of a store. docs/log-format.md describes them. */
 export class Layout {
-  readonly tenants: string;
   readonly #root: string;
   readonly #marker: string;
   #isMarked = false;
@@ -28,7 +27,11 @@ export class Layout {
   constructor(root: string) {
     this.#root = root;
     this.#marker = join(root, "halyard-store.json");
-    this.tenants = join(root, "tenants");
+  }
+
+  get tenants(): string {
+    this.#checkVersion();
+    return join(this.#root, "tenants");
   }
 
   session({ tenant, id }: SessionKey): SessionPaths {
@@ -49,12 +52,10 @@ export class Layout {
   }
 
   sessionsOf(tenantName: string): string {
-    this.#checkVersion();
     return join(this.tenants, tenantName, "sessions");
   }
 
   collection(tenant: string, collection: string): string {
-    this.#checkVersion();
     return join(this.tenants, fileNameOf(tenant), "records", fileNameOf(collection));
   }
 

@@ -46,7 +46,7 @@ export async function listSessions(layout: Layout, query: SessionQuery): Promise
   const tenantName = fileNameOf(tenant);
   const folder =
     parentId === undefined ? layout.sessionsOf(tenantName) : layout.session({ tenant, id: parentId }).children;
-  const names = namesIn(folder).filter((name) => name > cursor && !name.startsWith("."));
+  const names = namesIn(folder).filter((name) => name > cursor);
   const sessions: SessionInfo[] = [];
   for (const name of names.sort()) {
     const info = await readInfo(layout.sessionNamed(tenantName, name));
@@ -62,9 +62,8 @@ export async function listAbandoned(
   tenant?: string,
 ): Promise<SessionInfo[]> {
   const abandoned: SessionInfo[] = [];
-  const visible = (folder: string): string[] => namesIn(folder).filter((name) => !name.startsWith("."));
-  for (const tenantName of tenant === undefined ? visible(layout.tenants) : [fileNameOf(tenant)]) {
-    for (const name of visible(layout.sessionsOf(tenantName))) {
+  for (const tenantName of tenant === undefined ? namesIn(layout.tenants) : [fileNameOf(tenant)]) {
+    for (const name of namesIn(layout.sessionsOf(tenantName))) {
       const paths = layout.sessionNamed(tenantName, name);
       const info = await readInfo(paths);
       if (info?.status === "running" && !hasLiveHolder(paths.lock, identity)) abandoned.push(info);

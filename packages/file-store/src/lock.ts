@@ -69,6 +69,8 @@ async function claim(path: string, holder: string | undefined, claimant: Claiman
 function createLock(path: string, holder: string): Promise<boolean> {
   return withDraft(dirname(path), async (draft) => {
     await mkdir(join(draft, holder), { recursive: true, mode: OWNER_ONLY_FOLDER });
+    // A file browser may have left this behind, and the rename needs the folder to be empty.
+    if (existsSync(path)) await remove(join(path, ".DS_Store"));
     return succeeds(rename(draft, path), ...FOLDER_IN_USE);
   });
 }

@@ -3,6 +3,7 @@ import { AgentError, isRecord, LOG_VERSION, type LogEntry } from "@halyard/core"
 import { undefinedIfMissing } from "./files.js";
 
 export const NEWLINE = 0x0a;
+const CARRIAGE_RETURN = 0x0d;
 const FIRST_CHUNK_BYTES = 16 * 1024;
 const MAX_CHUNK_BYTES = 1024 * 1024;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -73,8 +74,9 @@ class LogReader {
         end = chunk.indexOf(NEWLINE, start) + 1 || usableBytes;
         const entry = isPartial ? "blank" : decode(chunk.subarray(start, end));
         if (entry === "blank") continue;
-        if (entry === "unreadable" && chunk[end - 1] !== NEWLINE) return;
-        if (entry === "unreadable") throw await this.#damage(offset + start, "it is not a log entry");
+        if (entry === "unreadable" && mayBeTorn(chunk.subarray(start, end))) return;
+        if (entry === "unreadable")
+          throw await this.#damage(offset + start, "it is not one entry of UTF-8 JSON, ended by a line feed");
         if (entry.v > LOG_VERSION) throw this.#tooNew(entry.v);
         if (lastSeq !== undefined && entry.seq !== lastSeq + 1) {
           throw await this.#damage(offset + start, `it holds entry ${entry.seq} where entry ${lastSeq + 1} belongs`);
@@ -126,6 +128,11 @@ class LogReader {
     const problem = `${this.#path} has log version ${version}, and this release reads up to version ${LOG_VERSION}.`;
     return new AgentError("log_too_new", `${problem} Upgrade Halyard to open the session.`);
   }
+}
+
+/** An interrupted write leaves no line end. Carriage returns mean that an editor has joined whole records. */
+function mayBeTorn(line: Uint8Array): boolean {
+  return line.at(-1) !== NEWLINE && !line.includes(CARRIAGE_RETURN);
 }
 
 function decode(line: Uint8Array): LogEntry | "blank" | "unreadable" {

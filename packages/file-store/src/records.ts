@@ -9,8 +9,10 @@ import {
   namesIn,
   readJson,
   remove,
+  removeAtOnce,
   succeeds,
   sync,
+  syncUnlessDeleted,
   uniqueName,
   withDraft,
   writeSynced,
@@ -37,16 +39,14 @@ export function getRecord(collection: string, key: string): StoredRecord | undef
 export async function listRecords(collection: string): Promise<StoredRecord[]> {
   const records: StoredRecord[] = [];
   for (const name of namesIn(collection)) {
-    const head = name.startsWith(".") ? undefined : readHead(join(collection, name));
+    const head = readHead(join(collection, name));
     if (head && records.push(head.record) % RECORDS_PER_TICK === 0) await setImmediate();
   }
   return records.sort(byRecordKey);
 }
 
-export function deleteRecords(collection: string): Promise<void> {
-  return withDraft(dirname(collection), async (trash) => {
-    if (await succeeds(rename(collection, trash), "ENOENT")) await sync(dirname(collection));
-  });
+export function deleteRecord(collection: string, key: string): Promise<void> {
+  return removeAtOnce(join(collection, fileNameOf(key)));
 }
 
 function create(folder: string, text: string): Promise<boolean> {
@@ -57,7 +57,7 @@ function create(folder: string, text: string): Promise<boolean> {
     await writeSynced(join(draft, name + HEAD), "");
     await sync(draft);
     const hasWon = await succeeds(rename(draft, folder), ...FOLDER_IN_USE);
-    if (hasWon) await sync(dirname(folder));
+    if (hasWon) await syncUnlessDeleted(dirname(folder));
     return hasWon;
   });
 }
@@ -67,7 +67,7 @@ async function update(folder: string, oldName: string, text: string): Promise<bo
   const hasWon =
     (await succeeds(writeSynced(join(folder, `${name}.json`), text), "ENOENT")) &&
     (await succeeds(rename(join(folder, oldName + HEAD), join(folder, name + HEAD)), "ENOENT"));
-  if (hasWon) await sync(folder);
+  if (hasWon) await syncUnlessDeleted(folder);
   await remove(join(folder, `${hasWon ? oldName : name}.json`));
   return hasWon;
 }

@@ -2,7 +2,7 @@ import { byRecordKey, type Store, type StoredRecord } from "@halyard/core";
 import type { Database } from "./database.js";
 import { hashOf } from "./keys.js";
 
-type RecordStore = Pick<Store, "putRecord" | "getRecord" | "listRecords" | "deleteRecords">;
+type RecordStore = Pick<Store, "putRecord" | "getRecord" | "listRecords" | "deleteRecord" | "deleteRecords">;
 
 export function recordsIn(database: Database): RecordStore {
   const select = async (condition: string, values: string[]): Promise<StoredRecord[]> => {
@@ -25,6 +25,10 @@ export function recordsIn(database: Database): RecordStore {
     },
     async listRecords(tenant, collection) {
       return (await select("collection_key = $1", [hashOf(tenant, collection)])).sort(byRecordKey);
+    },
+    async deleteRecord(tenant, collection, key) {
+      const statement = "DELETE FROM @records WHERE collection_key = $1 AND key = $2";
+      await database.query(statement, [hashOf(tenant, collection), hashOf(key)]);
     },
     async deleteRecords(tenant, collection) {
       await database.query("DELETE FROM @records WHERE collection_key = $1", [hashOf(tenant, collection)]);

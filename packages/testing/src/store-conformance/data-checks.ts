@@ -59,11 +59,35 @@ export const dataChecks: Checks = {
     }
   },
 
-  async "records are listed by key, and deleted by collection"(store) {
+  async "writes that race with a deletion come before it or after it"(store) {
+    for (let round = 0; round < 20; round++) {
+      const record = { key: `key ${round % 2}`, value: round, version: 1 };
+      await Promise.all([
+        ...times(3, (index) => store.post(SESSION, item(`${round} ${index}`))),
+        store.putBlob(SESSION, "blob", "text"),
+        store
+          .putRecord("acme", "tasks", record)
+          .then(() => store.putRecord("acme", "tasks", { ...record, version: 2 })),
+        store.delete(SESSION),
+        round % 3 ? store.deleteRecord("acme", "tasks", record.key) : store.deleteRecords("acme", "tasks"),
+      ]);
+      await store.post(SESSION, item(`last ${round}`));
+      const items = await store.inbox(SESSION, 0);
+      assert.deepEqual(await store.inbox(SESSION, items.length - 1), [item(`last ${round}`)]);
+    }
+  },
+
+  async "records are listed by key, and deleted singly or by collection"(store) {
     const records = [...AWKWARD_NAMES].sort().map((key) => ({ key, value: null, version: 1 }));
     for (const record of records.toReversed()) await store.putRecord("acme", "tasks", record);
     await store.putRecord("acme", "mail", { key: "a", value: 1, version: 1 });
     assert.deepEqual(await store.listRecords("acme", "tasks"), records);
+    await store.deleteRecord("acme", "tasks", "CASE");
+    await store.deleteRecord("acme", "tasks", "unknown");
+    const others = records.filter(({ key }) => key !== "CASE");
+    assert.deepEqual(await store.listRecords("acme", "tasks"), others);
+    assert.equal(await store.putRecord("acme", "tasks", { key: "CASE", value: 1, version: 2 }), false);
+    assert.equal(await store.putRecord("acme", "tasks", { key: "CASE", value: 1, version: 1 }), true);
     await store.deleteRecords("acme", "tasks");
     await store.deleteRecords("acme", "unknown");
     assert.deepEqual(await store.listRecords("acme", "tasks"), []);
