@@ -123,7 +123,7 @@ describe("stop reasons", () => {
 
   test.each(["refusal", "schema_enforcement_failed"])("%s discards the reply and runs no write", async (stopReason) => {
     const write = vi.fn();
-    const { agent, eventsOf } = scriptedAgent([together(says("Well"), callsTool("write"), { stopReason })], {
+    const { agent, eventsOf } = scriptedAgent(() => together(says("Well"), callsTool("write"), { stopReason }), {
       tools: [simpleTool("write", write)],
       deps: neverRecover,
     });

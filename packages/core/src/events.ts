@@ -12,7 +12,7 @@ export type LiveEvent =
   | { readonly type: "warning"; readonly code: string; readonly message: string }
   | {
       readonly type: "retry_scheduled";
-      /** The number of the try that follows the wait, from 2. */
+      /** The number of the try that follows the wait. It is 1 when another session has found a rate limit. */
       readonly attempt: number;
       readonly delayMs: number;
       readonly failure: Failure;
