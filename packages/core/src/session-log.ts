@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.js";
 import { type EntryDraft, LOG_VERSION, type LogEntry } from "./entries.js";
 import { AgentError, messageOf } from "./errors.js";
-import type { AgentEvent, LiveEvent } from "./events.js";
+import { type AgentEvent, type LiveEvent, warning } from "./events.js";
 import type { Extension } from "./extension.js";
 import { Redactor } from "./redaction.js";
 import type { Lease, SessionKey, Store } from "./store.js";
@@ -75,6 +75,7 @@ export class SessionLog {
   #unwritten: LogEntry[] = [];
   #written: Promise<void> = Promise.resolve();
   #failure: AgentError | undefined;
+  #hasWarned = false;
 
   constructor({ store, session }: LogSource, view: View, lease: Lease, clock: Clock, redactor?: Redactor) {
     this.store = store;
@@ -88,6 +89,18 @@ export class SessionLog {
   /** After a failed write the view is ahead of the store, and every later append fails too. */
   get hasFailed(): boolean {
     return this.#failure !== undefined;
+  }
+
+  /** For a lease that is lost between appends. */
+  fail(error: AgentError): void {
+    this.#failure ??= error;
+  }
+
+  /** What the store repaired when the log was opened. Only the first caller gets it. */
+  takeWarnings(): LiveEvent[] {
+    const repairs = this.#hasWarned ? [] : (this.#lease.warnings ?? []);
+    this.#hasWarned = true;
+    return repairs.map(({ code, message }) => warning(code, message));
   }
 
   /** Resolves when these entries and all before them are durable. Appends that wait share one write. */

@@ -1,5 +1,14 @@
 export type { RespondOutcome } from "./approvals.js";
-export { type HubConfig, SessionHub } from "./hub.js";
+export type { AuditRecord } from "./audit/records.js";
+export type { ChildRun } from "./child.js";
+export type { EventsOptions } from "./feed.js";
+export type { ForkOptions } from "./fork.js";
+export { SessionHub } from "./hub.js";
+export type { HubConfig, OutputOf, RunOptions, SessionOptions } from "./options.js";
+export type { Recovered, RecoverOptions } from "./recover.js";
+export { redaction } from "./redaction.js";
 export type { RunResult } from "./result.js";
+export type { RewindOptions, Rewound } from "./rewind.js";
 export type { RunStream } from "./run-stream.js";
-export type { OutputOf, RunOptions, Session, SessionOptions } from "./session.js";
+export type { Session } from "./session.js";
+export type { StartedRun } from "./start.js";

@@ -1,11 +1,14 @@
 import { type AgentEvent, onAbort } from "@halyard/core";
 
+const ignore = (): void => {};
+
 /** A run's events. Nothing happens until they are read, and leaving the loop cancels the run. */
 export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
   readonly #controller = new AbortController();
   readonly #events: AsyncGenerator<AgentEvent, Result, void>;
   readonly #readAhead: Promise<IteratorResult<AgentEvent, Result>>[] = [];
   #draining: Promise<void> | undefined;
+  #result: Promise<Result> | undefined;
 
   constructor(run: (stream: RunStream<Result>) => AsyncGenerator<AgentEvent, Result, void>) {
     this.#events = run(this);
@@ -33,6 +36,12 @@ export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
   /** Ends the run even if nobody is reading. Its last events wait for the reader. */
   abort(): Promise<void> {
     this.#controller.abort();
+    return this.readAhead();
+  }
+
+  /** Lets the run go on to its end without waiting for its reader. */
+  readAhead(): Promise<void> {
+    if (this.#result) return this.#result.then(ignore, ignore);
     this.#draining ??= this.#drain();
     return this.#draining;
   }
@@ -43,7 +52,12 @@ export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
   }
 
   /** Reads to the end, for a caller that wants only the result. */
-  async result(): Promise<Result> {
+  result(): Promise<Result> {
+    this.#result ??= this.#readAll();
+    return this.#result;
+  }
+
+  async #readAll(): Promise<Result> {
     for (;;) {
       const step = await this.next();
       if (step.done) return step.value;

@@ -2,99 +2,44 @@ import type {
   AgentEvent,
   Approval,
   ApprovalAnswer,
-  Env,
-  Json,
-  JsonObject,
-  JsonSchema,
+  ConfigLayer,
+  ContextUsage,
   Message,
-  PermissionRules,
+  PermissionMode,
   Prompt,
-  QueryDeps,
   RunSummary,
-  SessionKey,
-  SessionLog,
-  View,
 } from "@halyard/core";
-import {
-  AgentError,
-  type ConfigLayer,
-  type ContextUsage,
-  compactOnDemand,
-  configLayers,
-  copyJson,
-  firstAnswer,
-  hasUnfinishedRun,
-  measureContext,
-  on,
-  openLog,
-  PERMISSION_MODE_STATE_KEY,
-  PERMISSION_MODES,
-  type PermissionMode,
-  promptBlocks,
-  query,
-  type RunScope,
-  readView,
-  summarize,
-} from "@halyard/core";
-import {
-  type CompiledSchema,
-  compileSchema,
-  type Infer,
-  type Schema,
-  schemaProblem,
-  structuredOutput,
-} from "@halyard/tools";
+import { AgentError, compactOnDemand, firstAnswer, measureContext, undoCollapse } from "@halyard/core";
+import type { Schema } from "@halyard/tools";
+import { withView } from "./access.js";
 import { pendingApprovals, type RespondOutcome, respondTo } from "./approvals.js";
-import type { SessionHub } from "./hub.js";
-import { drainInbox } from "./inbox.js";
+import type { AuditRecord } from "./audit/records.js";
+import { betweenRuns } from "./between-runs.js";
+import { abort, setPermissionMode, steer } from "./control.js";
+import { type EventsOptions, sessionEvents } from "./feed.js";
+import { type ForkOptions, fork } from "./fork.js";
+import type { Handle } from "./handle.js";
+import type { ActorOptions, OutputOf, RunOptions } from "./options.js";
+import { type Call, perform } from "./perform.js";
 import { type RunResult, withSession } from "./result.js";
+import { type RewindOptions, type Rewound, rewindFiles } from "./rewind.js";
 import { RunStream } from "./run-stream.js";
+import { type StartedRun, start } from "./start.js";
 
-export interface SessionOptions {
-  /** A known id continues that session. */
-  readonly id?: string | undefined;
-  readonly tenant?: string | undefined;
-  /** JSON for the session's tools. It is logged, like `cwd` and `permissions`. */
-  readonly context?: unknown;
-  readonly cwd?: string | undefined;
-  /** Never logged: give it again when you resume in another process. */
-  readonly env?: Env | undefined;
-  readonly permissions?: PermissionRules | undefined;
-}
-
-export interface RunOptions<S extends Schema | undefined = undefined> {
-  readonly signal?: AbortSignal | undefined;
-  /** The final answer is validated against it, and returned as `output`. */
-  readonly outputSchema?: S;
-  readonly requestId?: string | undefined;
-  /** Who is asking, for the log. */
-  readonly by?: string | undefined;
-}
-
-export type OutputOf<S> = S extends undefined ? undefined : Infer<S>;
-
-/** One conversation. Each run takes the session's lease, and gives it back when it ends or pauses. */
+/** One conversation, from any process. It holds the session's lease only while one of its runs is live. */
 export class Session {
   readonly id: string;
   readonly tenant: string;
-  readonly #hub: SessionHub;
-  readonly #key: SessionKey;
-  readonly #options: SessionOptions;
-  readonly #isOneShot: boolean;
-  /** Kept between runs, so that a run reads only what is new. */
-  #view: View | undefined;
-  readonly #layers = new Set<ConfigLayer>();
-  #outputSchema: Schema | undefined;
+  readonly #handle: Handle;
 
-  constructor(hub: SessionHub, key: SessionKey, options: SessionOptions, isOneShot: boolean) {
-    this.id = key.id;
-    this.tenant = key.tenant;
-    this.#hub = hub;
-    this.#key = key;
-    this.#options = options;
-    this.#isOneShot = isOneShot;
+  constructor(handle: Handle) {
+    this.id = handle.session.id;
+    this.tenant = handle.session.tenant;
+    this.#handle = handle;
+    handle.owner = this;
   }
 
+  /** If the session is busy, the prompt waits its turn. */
   run<const S extends Schema | undefined = undefined>(
     prompt: Prompt,
     options?: RunOptions<S>,
@@ -106,181 +51,116 @@ export class Session {
     prompt: Prompt,
     options: RunOptions<S> = {},
   ): RunStream<RunResult<OutputOf<S>>> {
-    return new RunStream((stream) => this.#drive(stream, { ...options, prompt }));
+    return this.#perform({ ...options, prompt });
   }
 
-  /** Goes on after an approval or a crash. With nothing left to do, it gives the last run's result. */
+  /** Resolves once the prompt is durable. The run goes on without its caller. */
+  start<const S extends Schema | undefined = undefined>(
+    prompt: Prompt,
+    options: RunOptions<S> = {},
+  ): Promise<StartedRun<RunResult<OutputOf<S>>>> {
+    return start(this.#handle, { ...options, prompt }, (summary) => withSession<OutputOf<S>>(summary, this));
+  }
+
+  /** Goes on after an approval or a crash. It waits for a live run, and with nothing to do gives the last result. */
   resume<const S extends Schema | undefined = undefined>(options: RunOptions<S> = {}): Promise<RunResult<OutputOf<S>>> {
-    return new RunStream<RunResult<OutputOf<S>>>((stream) => this.#drive(stream, options)).result();
+    return this.#perform<OutputOf<S>>(options).result();
   }
 
-  abort(): Promise<void> {
-    return this.#hub.abort(this.#key);
+  /** Replays the log, and then follows it until the loop is left. */
+  events(options: EventsOptions = {}): AsyncIterableIterator<AgentEvent> {
+    return sessionEvents(this.#handle, options);
   }
 
-  async approvals(): Promise<Approval[]> {
-    return copyJson(await pendingApprovals(await this.#read()));
+  /** A word to the model in the middle of a run. If that run has just ended, it starts the next. */
+  steer(prompt: Prompt, options: ActorOptions = {}): Promise<void> {
+    return steer(this.#handle, prompt, options);
+  }
+
+  /** Ends the current run, be it live, paused or crashed, and resolves when it has ended. */
+  abort(options: ActorOptions = {}): Promise<void> {
+    return abort(this.#handle, options);
+  }
+
+  /** Takes effect from the next call on. */
+  setPermissionMode(mode: PermissionMode, options: ActorOptions = {}): Promise<void> {
+    return setPermissionMode(this.#handle, mode, options);
+  }
+
+  approvals(): Promise<Approval[]> {
+    return pendingApprovals(this.#handle);
   }
 
   /** Records an answer. Call `resume` to act on it. */
-  async respond(approvalId: string, answer: ApprovalAnswer): Promise<RespondOutcome> {
-    const source = await this.#read();
-    if (source.view.seq === 0) throw this.#notFound();
-    return respondTo(source, approvalId, answer);
+  respond(approvalId: string, answer: ApprovalAnswer): Promise<RespondOutcome> {
+    return respondTo(this.#handle, approvalId, answer);
   }
 
   /** The conversation as the model sees it. */
-  async messages(): Promise<Message[]> {
-    return structuredClone([...(await this.#read()).view.messages]);
+  messages(): Promise<Message[]> {
+    return withView(this.#handle, (view) => structuredClone([...view.messages]));
+  }
+
+  /** A new session with this one's history up to `at`. Files are not copied. */
+  async fork({ at, id }: ForkOptions = {}): Promise<Session> {
+    const { hub, options } = this.#handle;
+    if (id !== undefined && (typeof id !== "string" || id === "")) {
+      throw new AgentError("invalid_option", "`id` must be text that is not empty.");
+    }
+    const forked = hub.session({ ...options, id });
+    await fork(this.#handle, forked.#handle.session, at);
+    return forked;
+  }
+
+  /** Undoes what Write, Edit and NotebookEdit did after an entry. The conversation stays as it is. */
+  rewindFiles(options: RewindOptions): Promise<Rewound> {
+    return betweenRuns(this.#handle, (run) => rewindFiles(run, this.#handle.hub.config.tools, options));
+  }
+
+  /** Who asked for what, what decided, what ran and what it cost, here and in subagents. */
+  async audit(): Promise<AuditRecord[]> {
+    return (await import("./audit/index.js")).auditOf(this.#handle);
+  }
+
+  /** The audit as JSON Lines, or as one HTML page that needs no other file. */
+  async exportAudit({ format = "jsonl" }: { readonly format?: "jsonl" | "html" } = {}): Promise<string> {
+    return (await import("./audit/index.js")).exportAudit(this.#handle, format);
   }
 
   /** Summarises the conversation now. `instructions` say what the summary should keep. */
   compact(instructions?: string): Promise<{ tokensBefore: number; tokensAfter: number }> {
-    return this.#betweenRuns(async (run) => {
+    return betweenRuns(this.#handle, async (run) => {
       const outcome = await firstAnswer(run.handlers(compactOnDemand), { instructions }, run);
       if (outcome) return outcome;
       throw new AgentError("invalid_option", "This agent has no compaction. Remove `compaction: false`.");
     });
   }
 
+  /** Brings back what compaction has collapsed since the last summary. */
+  undoCollapse(): Promise<void> {
+    return betweenRuns(this.#handle, (run) => run.append(undoCollapse()));
+  }
+
   /** What fills the context window. */
   contextUsage(): Promise<ContextUsage> {
-    return this.#hub.rehearse({ ...this.#options, id: this.id }, async (run) => {
+    const { hub, options, session } = this.#handle;
+    return hub.rehearse({ ...options, ...session }, async (run) => {
       const usage = await firstAnswer(run.handlers(measureContext), run);
       if (usage) return usage;
       throw new AgentError("invalid_option", "No extension of this agent measures the context.");
     });
   }
 
-  /** Takes effect from the next call on. */
-  async setPermissionMode(mode: PermissionMode): Promise<void> {
-    if (!PERMISSION_MODES.includes(mode)) {
-      throw new AgentError("invalid_option", `The permission mode must be one of ${PERMISSION_MODES.join(", ")}.`);
-    }
-    const entry = { type: "state_changed", state: { [PERMISSION_MODE_STATE_KEY]: mode } } as const;
-    await this.#hub.store.post(this.#key, { id: this.#hub.config.newId(), entry });
-  }
-
   /** Adds hooks, shaped like the `hooks` option, to this object's runs. Returns a function that removes them. */
   addHooks(hooks: NonNullable<ConfigLayer["hooks"]>): () => void {
     const layer: ConfigLayer = { source: "session", hooks };
-    this.#layers.add(layer);
-    return () => void this.#layers.delete(layer);
+    const { layers } = this.#handle;
+    layers.add(layer);
+    return () => void layers.delete(layer);
   }
 
-  async #betweenRuns<Result>(work: (run: RunScope) => Promise<Result>): Promise<Result> {
-    const deps = await this.#hub.config.deps();
-    const log = await this.#open(deps);
-    try {
-      if (log.view.seq === 0) throw this.#notFound();
-      return await this.#hub.withScope(log, this.#options, work);
-    } finally {
-      await this.#close(log);
-    }
-  }
-
-  async #read(): Promise<Parameters<typeof pendingApprovals>[0]> {
-    const { store, config } = this.#hub;
-    const { clock } = await config.deps();
-    return { store, key: this.#key, view: await readView({ store, session: this.#key }), now: clock.now() };
-  }
-
-  async *#drive<Output>(
-    stream: RunStream<unknown>,
-    request: RunOptions<Schema | undefined> & { readonly prompt?: Prompt },
-  ): AsyncGenerator<AgentEvent, RunResult<Output>, void> {
-    const hub = this.#hub;
-    const prompt = "prompt" in request ? promptBlocks(request.prompt) : undefined;
-    const stopTracking = hub.track(this.#key, stream);
-    const stopFollowing = stream.follow(request.signal);
-    let log: SessionLog | undefined;
-    try {
-      const deps = await hub.config.deps();
-      log = await this.#open(deps);
-      const { view } = log;
-      if (!prompt && !hasUnfinishedRun(view)) return withSession(this.#lastResult(view), this);
-
-      const schema = await this.#schemaFor(request.outputSchema, prompt ? undefined : view);
-      const { settings, maxTurns, cwd, env } = hub.config;
-      const summary = yield* query(
-        {
-          log,
-          prompt,
-          settings,
-          maxTurns,
-          signal: stream.signal,
-          setup: { cwd, ...view.setup, ...this.#explicitSetup() },
-          env: { ...env, ...this.#options.env },
-          resources: this.#isOneShot ? undefined : hub.resourcesOf(this.#key),
-          extensions: [
-            { name: "session-hooks", handlers: [on(configLayers, () => [...this.#layers])] },
-            ...(schema ? [structuredOutput(schema)] : []),
-          ],
-          options: schema && { outputSchema: schema.jsonSchema as JsonObject },
-          requestId: request.requestId,
-          by: request.by,
-        },
-        deps,
-      );
-      if (summary.status === "paused") hub.keep(this.#key);
-      return withSession(summary, this);
-    } finally {
-      stopFollowing();
-      if (log) await this.#close(log).finally(stopTracking);
-      else stopTracking();
-    }
-  }
-
-  async #open(deps: QueryDeps): Promise<SessionLog> {
-    const { store } = this.#hub;
-    const view = await this.#keptView();
-    const log = await openLog({ store, session: this.#key, view }, deps);
-    await drainInbox(log).catch(async (error: unknown) => {
-      await log.close();
-      throw error;
-    });
-    return log;
-  }
-
-  /** The view from this object's last run, unless the session has been deleted since. */
-  async #keptView(): Promise<View | undefined> {
-    const view = this.#view;
-    this.#view = undefined;
-    if (!view) return undefined;
-    const [last] = await this.#hub.store.read(this.#key, { after: view.seq - 1, limit: 1 });
-    return last?.type === "run_ended" && last.runId === view.run?.started.runId ? view : undefined;
-  }
-
-  async #close(log: SessionLog): Promise<void> {
-    await log.close();
-    const isWorthKeeping = !log.hasFailed && !this.#isOneShot && log.view.run && !hasUnfinishedRun(log.view);
-    if (isWorthKeeping) this.#view = log.view;
-  }
-
-  /** A resumed run keeps its schema: the one given here before, or else its JSON Schema from the log. */
-  async #schemaFor(given: Schema | undefined, resumed: View | undefined): Promise<CompiledSchema | undefined> {
-    const logged = resumed?.run?.started.options?.outputSchema as JsonSchema | undefined;
-    const schema = given ?? (logged && (this.#outputSchema ?? logged));
-    this.#outputSchema = schema;
-    const problem = schema && schemaProblem(schema);
-    if (problem) throw new AgentError("invalid_option", `\`outputSchema\` ${problem}.`);
-    return schema && compileSchema(schema);
-  }
-
-  #explicitSetup(): { cwd?: string; context?: Json; permissions?: PermissionRules } {
-    const { cwd, context, permissions } = this.#options;
-    return JSON.parse(JSON.stringify({ cwd, context, permissions }));
-  }
-
-  #lastResult(view: View): RunSummary {
-    const ended = view.run?.ended;
-    if (!ended) throw this.#notFound();
-    const result = summarize(view, this.id, ended);
-    if (ended.status !== "failed") return result;
-    throw new AgentError(ended.reason as AgentError["code"], ended.message ?? ended.reason, { result });
-  }
-
-  #notFound(): AgentError {
-    return new AgentError("session_not_found", `There is no session "${this.id}". Check its id, tenant and store.`);
+  #perform<Output>(call: Call): RunStream<RunResult<Output>> {
+    const toResult = (summary: RunSummary): RunResult<Output> => withSession(summary, this);
+    return new RunStream((stream) => perform(this.#handle, stream, call, toResult));
   }
 }
