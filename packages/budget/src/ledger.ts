@@ -26,7 +26,8 @@ export class Ledger {
   /** A child's spending is counted as it happens and logged by its parent later, so the two are never added. */
   get spentUsd(): number {
     // A failed attempt is logged before it is settled, so the log is only looked at between requests.
-    if (this.#reservations.size === 0) this.#countedUsd = Math.max(this.#countedUsd, this.#loggedUsd);
+    const isLogCurrent = this.#reservations.size === 0 && !this.#root.hasEnded;
+    if (isLogCurrent) this.#countedUsd = Math.max(this.#countedUsd, this.#loggedUsd);
     return this.#countedUsd;
   }
 

@@ -1,4 +1,4 @@
-import type { Message, ModelRequest, RunScope, Usage } from "@halyard/core";
+import type { Message, ModelFacts, ModelRequest, RunScope, Usage } from "@halyard/core";
 import { estimateRequestTokens, priceUsd, totalInputTokens } from "@halyard/core";
 
 /** Text that the server has not counted yet may take this many times the estimate: about a token for each byte. */
@@ -10,9 +10,7 @@ const MIN_SAMPLE_TOKENS = 200;
 const TOOL_PROMPT_TOKENS = 700;
 const SERVER_TOOL_TOKENS = 200_000;
 /** A minute short of the cache's lifetime. */
-const WARM_MS = 4 * 60_000;
-/** A change in any of these forfeits the cache. */
-const CACHE_KEYS = ["model", "system", "tools", "thinking", "effort", "speed", "outputSchema"] as const;
+const WARM_MS = { "5m": 4 * 60_000, "1h": 59 * 60_000 } as const;
 
 /** What a request will cost, as far as that can be told before it is sent. */
 export interface Quote {
@@ -25,13 +23,13 @@ export interface Quote {
   learn(usage: Usage): void;
 }
 
-/** What the server reported of a request, and what its provider has shown of itself up to then. */
+/** What the server reported of a request, and what it had shown of itself by then. */
 interface Measurement {
-  readonly settings: Pick<ModelRequest, (typeof CACHE_KEYS)[number]>;
+  readonly cacheKey: readonly unknown[];
   readonly messageCount: number;
-  readonly editSeq: number;
   readonly sentAt: number;
   readonly usage: Usage;
+  /** The server's tokens for each estimated one, at their densest so far. */
   readonly density: number;
   readonly hasCacheFailed: boolean;
 }
@@ -42,48 +40,44 @@ export class Quoter {
   readonly #measurements = new WeakMap<Message, Measurement>();
 
   quote(request: ModelRequest, run: RunScope): Quote {
-    const { messages, ...settings } = request;
-    const facts = run.deps.modelFacts(request.model);
+    const { messages, cacheTtl = "5m" } = request;
     const sentAt = run.deps.clock.now();
-    const editSeq = run.view.lastEditSeq;
-    const last = messages.findLast((message) => this.#measurements.has(message));
-    const earlier = last && this.#measurements.get(last);
+    const cacheKey = cacheKeyOf(request, run);
+    const lastAt = messages.findLastIndex((message) => this.#measurements.has(message));
+    const earlier = this.#measurements.get(messages[lastAt] as Message);
     const { density = LIKELY_DENSITY, hasCacheFailed = false } = earlier ?? {};
-    const isExtended = earlier?.editSeq === editSeq && messages[earlier.messageCount - 1] === last;
-    const prefix =
-      isExtended && CACHE_KEYS.every((key) => earlier.settings[key] === request[key]) ? earlier : undefined;
+    const isExtended =
+      earlier?.messageCount === lastAt + 1 && earlier.cacheKey.every((part, at) => part === cacheKey[at]);
+    const prefix = isExtended ? earlier : undefined;
 
-    const hasReply = prefix && messages[prefix.messageCount]?.role === "assistant";
-    const countedTokens = prefix ? totalInputTokens(prefix.usage) + (hasReply ? prefix.usage.outputTokens : 0) : 0;
+    const replyTokens = prefix && messages[lastAt + 1]?.role === "assistant" ? prefix.usage.outputTokens : 0;
+    const countedTokens = prefix ? totalInputTokens(prefix.usage) + replyTokens : 0;
     const newTokens = Math.max(0, estimateRequestTokens(request, run.view) - countedTokens);
-    const isWarm = prefix && !hasCacheFailed && sentAt - prefix.sentAt < WARM_MS;
+    const addedTokens = serverAddedTokens(request, prefix !== undefined);
+    const isWarm = prefix && !hasCacheFailed && sentAt - prefix.sentAt < WARM_MS[cacheTtl];
     const cachedTokens = isWarm ? prefix.usage.cacheReadTokens + prefix.usage.cacheWriteTokens : 0;
-    const likelyTokens = countedTokens + newTokens * density;
-    const worstTokens = countedTokens + newTokens * WORST_DENSITY + addedTokens(request, prefix === undefined);
 
-    const price = (tokens: number, cacheReadTokens: number, outputTokens = 0): number => {
-      const cacheWriteTokens = facts.promptCaching ? tokens - cacheReadTokens : 0;
-      const inputTokens = tokens - cacheReadTokens - cacheWriteTokens;
-      const usage = { inputTokens, cacheWriteTokens, cacheReadTokens, outputTokens };
-      return priceUsd(usage, facts, { isFast: request.speed === "fast" });
-    };
-    const worstInputUsd = price(worstTokens, 0);
+    const facts = run.deps.modelFacts(request.model);
+    const price = pricer(request, facts);
+    const likelyPrice =
+      prefix && ignoresCache(prefix.usage, facts) ? pricer(request, { ...facts, promptCaching: false }) : price;
+    const worstTokens = countedTokens + newTokens * WORST_DENSITY + addedTokens;
+    const worstInputUsd = price(worstTokens, 0, 0);
     return {
-      likelyInputUsd: price(likelyTokens, cachedTokens),
+      likelyInputUsd: likelyPrice(countedTokens + newTokens * density, cachedTokens, 0),
       worstInputUsd,
       outputTokenUsd: (price(worstTokens, 0, 1e6) - worstInputUsd) / 1e6,
       learn: (usage) => {
-        const inputTokens = totalInputTokens(usage);
-        const key = messages.at(-1);
-        if (!key || inputTokens === 0) return;
-        const seen = newTokens < MIN_SAMPLE_TOKENS ? 0 : (LIKELY_DENSITY * (inputTokens - countedTokens)) / newTokens;
-        this.#measurements.set(key, {
-          settings,
+        const last = messages.at(-1);
+        if (!last || totalInputTokens(usage) === 0) return;
+        const reportedNewTokens = totalInputTokens(usage) - countedTokens - addedTokens;
+        const seenDensity = newTokens < MIN_SAMPLE_TOKENS ? 0 : (LIKELY_DENSITY * reportedNewTokens) / newTokens;
+        this.#measurements.set(last, {
+          cacheKey,
           messageCount: messages.length,
-          editSeq,
           sentAt,
           usage,
-          density: Math.min(Math.max(density, seen), WORST_DENSITY),
+          density: Math.min(Math.max(density, seenDensity), WORST_DENSITY),
           hasCacheFailed: hasCacheFailed || usage.cacheReadTokens < cachedTokens / 2,
         });
       },
@@ -91,7 +85,29 @@ export class Quoter {
   }
 }
 
-function addedTokens({ tools }: ModelRequest, isUncounted: boolean): number {
+/** A change in any of these forfeits the cache. Nothing in a request is mutated, so they compare by identity. */
+function cacheKeyOf(request: ModelRequest, { view }: RunScope): unknown[] {
+  const { model, system, tools, thinking, effort, speed, outputSchema, compaction, serverClearing } = request;
+  const edits = [view.lastEditSeq, compaction, serverClearing?.clearedTokens];
+  return [model, system, tools, thinking, effort, speed, outputSchema, ...edits];
+}
+
+/** Input that is not read from the cache is priced as written to it. */
+function pricer({ speed, cacheTtl }: ModelRequest, facts: ModelFacts) {
+  return (tokens: number, cacheReadTokens: number, outputTokens: number): number => {
+    const cacheWriteTokens = facts.promptCaching ? tokens - cacheReadTokens : 0;
+    const inputTokens = tokens - cacheReadTokens - cacheWriteTokens;
+    const rates = { isFast: speed === "fast", hourWriteTokens: cacheTtl === "1h" ? cacheWriteTokens : 0 };
+    return priceUsd({ inputTokens, cacheWriteTokens, cacheReadTokens, outputTokens }, facts, rates);
+  };
+}
+
+/** Some compatible servers accept breakpoints and cache nothing. */
+function ignoresCache(usage: Usage, { minCacheTokens }: ModelFacts): boolean {
+  return usage.inputTokens >= minCacheTokens && usage.inputTokens === totalInputTokens(usage);
+}
+
+function serverAddedTokens({ tools }: ModelRequest, areToolsCounted: boolean): number {
   if (tools.some((tool) => "type" in tool)) return SERVER_TOOL_TOKENS;
-  return isUncounted && tools.length > 0 ? TOOL_PROMPT_TOKENS : 0;
+  return tools.length > 0 && !areToolsCounted ? TOOL_PROMPT_TOKENS : 0;
 }

@@ -82,6 +82,7 @@ async function waitForTurn(
   try {
     for (let wait: Wait | undefined = first, waitedMs = 0; wait; ) {
       run.emit({ type: "retry_scheduled", attempt, ...wait });
+      const dueAt: number = clock.now() + wait.delayMs;
       let remainingMs = wait.delayMs;
       while (persistent && remainingMs > HEARTBEAT_INTERVAL_MS) {
         await clock.sleep(HEARTBEAT_INTERVAL_MS, signal);
@@ -90,7 +91,8 @@ async function waitForTurn(
       }
       if (remainingMs > 0) await clock.sleep(remainingMs, signal);
       waitedMs += wait.delayMs;
-      wait = waitedMs < maxWaitMs ? agent.limits.queue(request, clock.now()) : undefined;
+      // A timer can fire a moment early, which must not look like a limit that still holds.
+      wait = waitedMs < maxWaitMs ? agent.limits.queue(request, Math.max(dueAt, clock.now())) : undefined;
     }
   } catch (error) {
     if (!signal.aborted) throw error;
