@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { onAbort } from "@halyard/core";
+import { onAbort, reachMilestone, type Spawn } from "@halyard/core";
 import {
   type AnyTool,
   BackgroundTasks,
@@ -9,7 +9,9 @@ import {
   toolResult,
 } from "@halyard/tools";
 import { OutputBuffer } from "./output-buffer.js";
+import { type Enclosure, type Placement, placementOf } from "./sandbox/point.js";
 import { Shell } from "./shell.js";
+import { isConcurrentCommand, isReadOnlyCommand } from "./shell-analysis/index.js";
 import { shellTask } from "./shell-task.js";
 import type { Workspace } from "./workspace.js";
 
@@ -41,33 +43,64 @@ export function bashTool(workspace: Workspace): AnyTool {
         },
         description: { type: "string", description: "What it does, in a few words for the user" },
         run_in_background: { type: "boolean" },
+        dangerouslyDisableSandbox: { type: "boolean", description: "Asks to run outside the sandbox, if there is one" },
+        allowed_domains: {
+          type: "array",
+          items: { type: "string", pattern: "^(\\*\\.)?[\\w-]+(\\.[\\w-]+)*$" },
+          description: "Asks to reach these hosts from the sandbox, if there is one",
+        },
       },
       required: ["command"],
     },
+    isReadOnly: ({ command, run_in_background }) => !run_in_background && isReadOnlyCommand(command),
+    isConcurrencySafe: ({ command, run_in_background }) => !run_in_background && isConcurrentCommand(command),
     isClearable: true,
     maxResultSizeChars: 30_000,
-    validateInput({ command, timeout = 0, run_in_background }) {
+    validateInput(input, context) {
+      const { command, timeout = 0, run_in_background } = input;
       if (command.includes("\0")) return "A command cannot hold a NUL character.";
       if (Buffer.byteLength(command) > MAX_COMMAND_BYTES)
         return "The command is too long. Write it to a file and run that.";
+      const placement = placementFor(input, context);
+      if (placement?.kind === "refused") return placement.problem;
       if (run_in_background || timeout <= MAX_TIMEOUT_MS) return undefined;
       return `timeout is over ${MAX_TIMEOUT_MS}. For longer work, set run_in_background.`;
     },
-    touches: ({ command }, context) => ({ commands: [command], directory: shellDirectory(context) }),
+    touches(input, context) {
+      const placement = placementFor(input, context);
+      const inside = placement?.kind === "inside" ? placement : undefined;
+      const hosts = inside?.newDomains.length ? inside.newDomains : undefined;
+      return {
+        commands: [input.command],
+        directory: shellDirectory(context),
+        hosts,
+        isSandboxed: inside?.needsNoPrompt,
+      };
+    },
     checkPermissions: () => ({ behavior: "ask", message: "It runs a command." }),
     // The command itself and not the model's description of it, since this is what a person approves.
-    renderToolUseMessage: ({ command }) => `Run ${command}`,
-    async call({ command, timeout, run_in_background }, context) {
+    renderToolUseMessage: ({ command, dangerouslyDisableSandbox, allowed_domains = [] }) => {
+      if (dangerouslyDisableSandbox) return `Run outside the sandbox: ${command}`;
+      return allowed_domains.length > 0
+        ? `Run with access to ${allowed_domains.join(", ")}: ${command}`
+        : `Run ${command}`;
+    },
+    async call(input, context) {
+      const { command, timeout, run_in_background } = input;
       const directory = shellDirectory(context);
       if ((await workspace.stat(directory))?.kind !== "directory") {
         context.state.set(directoryKey(context), null);
         // The command was meant for, and approved for, the other directory.
         throw new Error(`The directory ${directory} is gone, so nothing was run. The shell is back in ${context.cwd}.`);
       }
-      const shell = await Shell.start(workspace.spawn, command, directory, context.env);
+      const placement = placementFor(input, context);
+      if (placement?.kind === "refused") throw new Error(placement.problem);
+      const enclosure = placement?.kind === "inside" ? await placement.open() : undefined;
+      const spawn: Spawn = enclosure ? (spec) => enclosure.spawn(workspace.spawn, spec) : workspace.spawn;
+      const shell = await Shell.start(spawn, command, directory, context.env);
       const task = shellTask(shell, command);
       if (!run_in_background) {
-        const result = await runInForeground(shell, timeout ?? DEFAULT_TIMEOUT_MS, context);
+        const result = await runInForeground(shell, timeout ?? DEFAULT_TIMEOUT_MS, context, enclosure);
         if (await isLeftRunning(shell)) BackgroundTasks.of(context.run).add(task);
         return result;
       }
@@ -76,6 +109,16 @@ export function bashTool(workspace: Workspace): AnyTool {
       return toolResult({ content: `Started as task ${task.id}.`, data: { backgroundTaskId: task.id } });
     },
   });
+}
+
+function placementFor(
+  input: { command: string; dangerouslyDisableSandbox?: boolean; allowed_domains?: readonly string[] },
+  { run }: ToolContext,
+): Placement | undefined {
+  return placementOf(
+    { command: input.command, wantsOut: input.dangerouslyDisableSandbox, domains: input.allowed_domains },
+    run,
+  );
 }
 
 /** Keyed by the session's root, so that moving the session, as into a worktree, moves the shell too. */
@@ -97,7 +140,12 @@ async function isLeftRunning(shell: Shell): Promise<boolean> {
   return shell.isRunning();
 }
 
-async function runInForeground(shell: Shell, timeoutMs: number, context: ToolContext): Promise<ToolResult> {
+async function runInForeground(
+  shell: Shell,
+  timeoutMs: number,
+  context: ToolContext,
+  enclosure: Enclosure | undefined,
+): Promise<ToolResult> {
   let killing: Promise<void> | undefined;
   let whyKilled = "it was killed";
   const kill = (why: string): void => {
@@ -118,8 +166,11 @@ async function runInForeground(shell: Shell, timeoutMs: number, context: ToolCon
   const notes: string[] = [];
   if (interrupted) notes.push(`[The command and its children were ended: ${whyKilled}.]`);
   else if (status !== 0) notes.push(`[Exit status ${status}]`);
-  if (!interrupted && directory?.startsWith("/") && directory !== shellDirectory(context)) {
+  notes.push(...((await enclosure?.review()) ?? []).map((note) => `[${note}]`));
+  const before = shellDirectory(context);
+  if (!interrupted && directory?.startsWith("/") && directory !== before) {
     context.state.set(directoryKey(context), directory);
+    await reachMilestone(context.run, "CwdChanged", { old_cwd: before, new_cwd: directory });
   }
   return toolResult({
     content: [stdout.replace(/\n$/, ""), ...notes].filter(Boolean).join("\n"),

@@ -1,0 +1,71 @@
+import { isRecord, type JsonObject, type PermissionDecided, type RunScope } from "@halyard/core";
+import type { AskAnswer, AskInput, ToolCall } from "@halyard/tools";
+import { contextsOf } from "./answer.js";
+import { type Dispatcher, halt } from "./dispatcher.js";
+import { denialOf } from "./pre-tool-use.js";
+import { queued } from "./queued.js";
+import { hooksForCall, toolFields } from "./tool-fields.js";
+
+/** PermissionRequest, and Notification if the question goes on to a person. */
+export async function permissionRequest(
+  dispatcher: Dispatcher,
+  { call, verdict, approval }: AskInput,
+  run: RunScope,
+): Promise<AskAnswer | undefined> {
+  if (dispatcher.services.permissionMode(run) === "dontAsk") return undefined;
+  const hooks = await hooksForCall(dispatcher, "PermissionRequest", call);
+  const fields = { ...toolFields(call, run), permission_suggestions: suggestions(approval.suggestedRules ?? []) };
+  const answers = await dispatcher.run(hooks, run, "PermissionRequest", fields, call.context.signal);
+  const decisions = answers.flatMap(({ specific }) => specific?.decision ?? []);
+
+  const refusal = decisions.find((decision) => decision.behavior === "deny");
+  if (refusal) {
+    const message = refusal.message || "A hook denied it.";
+    if (refusal.interrupt) halt(run, message);
+    return { behavior: "deny", message, source: "hook" };
+  }
+  const denial = denialOf(answers);
+  if (denial) return { behavior: "deny", message: denial.reason, source: denial.source };
+
+  const consents = decisions.filter((decision) => decision.behavior === "allow");
+  if (!verdict.needsPerson && (consents.length > 0 || answers.some((answer) => answer.approval))) {
+    const updatedInput = consents.findLast((consent) => consent.updatedInput)?.updatedInput;
+    const rules = consents.flatMap(({ updatedPermissions }) => updatedPermissions ?? []).flatMap(allowRules);
+    return { behavior: "allow", updatedInput, saveRules: rules.length > 0 ? rules : undefined, source: "hook" };
+  }
+  const message = `Approval is needed: ${approval.summary}`;
+  dispatcher.announce(run, "Notification", { notification_type: "permission_prompt", title: "Approval", message });
+  return undefined;
+}
+
+function suggestions(rules: readonly string[]): JsonObject[] {
+  if (rules.length === 0) return [];
+  const parts = rules.map((rule) => {
+    const [, toolName = rule, ruleContent] = /^([^(]+)\((.*)\)$/s.exec(rule) ?? [];
+    return { toolName, ruleContent };
+  });
+  return [{ type: "addRules", rules: parts, behavior: "allow", destination: "session" }];
+}
+
+function allowRules(update: JsonObject): string[] {
+  if (update.type !== "addRules" || update.behavior !== "allow" || !Array.isArray(update.rules)) return [];
+  return update.rules
+    .filter(isRecord)
+    .map(({ toolName, ruleContent }) => (ruleContent ? `${toolName}(${ruleContent})` : String(toolName)));
+}
+
+export async function permissionDenied(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  { reason }: PermissionDecided,
+  run: RunScope,
+): Promise<void> {
+  const hooks = await hooksForCall(dispatcher, "PermissionDenied", call);
+  const answers = await dispatcher.run(hooks, run, "PermissionDenied", { ...toolFields(call, run), reason });
+  const mayRetry = answers.some(({ specific }) => specific?.retry);
+  const notes = [
+    ...contextsOf(answers),
+    ...(mayRetry ? [`A hook says that you may try the ${call.tool.name} call again.`] : []),
+  ];
+  if (notes.length > 0) await run.append(...notes.map((text) => queued(run, text)));
+}
