@@ -1,5 +1,5 @@
 import { AgentError } from "@halyard/core";
-import { type AnyTool, backgroundTaskTools } from "@halyard/tools";
+import { type AnyTool, backgroundTaskTools, type Tool } from "@halyard/tools";
 import { bashTool } from "./bash-tool.js";
 import { editTool } from "./edit-tool.js";
 import { globTool } from "./glob-tool.js";
@@ -23,10 +23,11 @@ export interface CodingToolsOptions {
 }
 
 /** The file, shell and web tools, with TodoWrite and AskUserQuestion. */
-export function codingTools({ only, web, workspace = localWorkspace() }: CodingToolsOptions = {}): AnyTool[] {
+export function codingTools({ only, web, workspace }: CodingToolsOptions = {}): AnyTool[] {
+  const local = localWorkspace();
   const makers = [readTool, writeTool, editTool, notebookTool, globTool, grepTool, bashTool];
   const all = [
-    ...makers.map((make) => make(workspace)),
+    ...makers.map((make) => (workspace ? judgedIn(workspace, make(workspace)) : make(local))),
     ...backgroundTaskTools,
     fetchTool(web),
     searchTool,
@@ -39,4 +40,12 @@ export function codingTools({ only, web, workspace = localWorkspace() }: CodingT
     throw new AgentError("invalid_option", `Option \`only\` names "${unknown}". The tools are: ${names.join(", ")}.`);
   }
   return all.filter(({ name }) => only?.includes(name) ?? true);
+}
+
+/** Rules must follow the workspace's links, and not this machine's. */
+function judgedIn(workspace: Workspace, anyTool: AnyTool): AnyTool {
+  const tool = anyTool as Tool;
+  const realPath = (path: string): Promise<string> => workspace.realPath(path);
+  const touches: Tool["touches"] = async (input, context) => ({ ...(await tool.touches?.(input, context)), realPath });
+  return { ...tool, touches };
 }

@@ -1,3 +1,4 @@
+export type { SandboxSettings } from "@halyard/coding";
 export type {
   AgentEvent,
   Approval,
@@ -19,13 +20,30 @@ export type {
   Prompt,
   PromptSection,
   QueryDeps,
+  Redact,
   Store,
   StreamEvent,
   Usage,
 } from "@halyard/core";
 export { AgentError, ModelError, memoryStore } from "@halyard/core";
+export type { HookCallback, HookEvent, HookGroup, HookHandler, HookInput, HookOutput, Hooks } from "@halyard/hooks";
 export type { CanUseTool, PermissionAnswer } from "@halyard/permissions";
-export type { RunOptions, RunResult, RunStream, Session, SessionOptions } from "@halyard/session";
+export type {
+  AuditRecord,
+  EventsOptions,
+  ForkOptions,
+  Recovered,
+  RecoverOptions,
+  RespondOutcome,
+  RewindOptions,
+  Rewound,
+  RunOptions,
+  RunResult,
+  RunStream,
+  Session,
+  SessionOptions,
+  StartedRun,
+} from "@halyard/session";
 export type { AnyTool, Infer, Schema, Tool, ToolContext, ToolResult, Touches } from "@halyard/tools";
 export { defineTool, toolResult } from "@halyard/tools";
 export { type Agent, createAgent } from "./agent.js";

@@ -1,3 +1,4 @@
+export { type Crash, type CrashScenario, crashAfterEveryEntry } from "./crash.js";
 export { type FakeClock, type FakeClockOptions, fakeClock } from "./fake-clock.js";
 export { fault } from "./faults.js";
 export { type MockApi, startMockApi } from "./mock-api.js";
