@@ -1,5 +1,5 @@
 import type { Message, ToolDefinition } from "@halyard/core";
-import type { WireRequest } from "./wire-request.js";
+import { markedTools, type WireRequest } from "./wire-request.js";
 
 /** One conversation's messages as JSON, each followed by a comma. Written bytes are never overwritten. */
 interface EncodedHistory {
@@ -16,12 +16,13 @@ const BODY_TAIL = Buffer.from("]}");
 /** Serialises each message once, so that a turn's work follows what is new and not the history. */
 export class BodyEncoder {
   readonly #histories = new WeakMap<Message, EncodedHistory>();
-  readonly #toolLists = new WeakMap<readonly ToolDefinition[], Buffer>();
+  readonly #toolLists = new WeakMap<readonly ToolDefinition[], { readonly mark: string; readonly bytes: Buffer }>();
 
   /** The request's body, in a few pieces that share memory with earlier bodies. */
-  encode({ params, tools, messages, breakpoints, cacheControl }: WireRequest): Buffer[] {
+  encode(wire: WireRequest): Buffer[] {
+    const { params, messages, breakpoints, cacheControl } = wire;
     const { bytes, ends } = this.#history(messages);
-    const pieces = [Buffer.from(JSON.stringify(params).slice(0, -1)), this.#tools(tools)];
+    const pieces = [Buffer.from(JSON.stringify(params).slice(0, -1)), this.#tools(wire)];
     let start = 0;
     for (const index of breakpoints) {
       const inLastBlock = (ends[index] as number) - MESSAGE_TAIL.length;
@@ -32,13 +33,16 @@ export class BodyEncoder {
     return pieces;
   }
 
-  #tools(tools: readonly ToolDefinition[]): Buffer {
-    let encoded = this.#toolLists.get(tools);
-    if (!encoded) {
-      encoded = Buffer.from(`${tools.length > 0 ? `,"tools":${JSON.stringify(tools)}` : ""},"messages":[`);
-      this.#toolLists.set(tools, encoded);
-    }
-    return encoded;
+  #tools(wire: WireRequest): Buffer {
+    const { tools, markedTool, cacheControl } = wire;
+    const mark = `${markedTool} ${cacheControl.ttl}`;
+    const known = this.#toolLists.get(tools);
+    if (known?.mark === mark) return known.bytes;
+    const bytes = Buffer.from(
+      `${tools.length > 0 ? `,"tools":${JSON.stringify(markedTools(wire))}` : ""},"messages":[`,
+    );
+    this.#toolLists.set(tools, { mark, bytes });
+    return bytes;
   }
 
   #history(messages: readonly Message[]): EncodedHistory {

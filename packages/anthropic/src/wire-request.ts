@@ -1,5 +1,5 @@
-import type { Effort, Message, ModelFacts, ModelRequest, ToolDefinition } from "@halyard/core";
-import { type CacheControl, messageBreakpoints, systemBreakpoint } from "./breakpoints.js";
+import type { Effort, Message, ModelFacts, ModelRequest, ServerClearing, ToolDefinition } from "@halyard/core";
+import { breakpointsOf, type CacheControl, NO_BREAKPOINTS } from "./breakpoints.js";
 import { canonicalModel } from "./models.js";
 import { strictSchema } from "./strict-schema.js";
 
@@ -11,6 +11,8 @@ export interface WireRequest {
   readonly messages: readonly Message[];
   /** The indexes of the messages that end in `cacheControl`. */
   readonly breakpoints: readonly number[];
+  /** The index of the tool that does too, or -1. */
+  readonly markedTool: number;
   readonly cacheControl: CacheControl;
   readonly betas: readonly string[];
 }
@@ -22,8 +24,12 @@ const DEFAULT_THINKING_BUDGET_TOKENS = 16_000;
 /** Fits a request to what its model accepts, so that one set of options serves a fallback model too. */
 export function toWireRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
   const { model, tools, messages, resumptionToken } = request;
-  const cacheControl: CacheControl = { type: "ephemeral" };
-  const markedSection = facts.promptCaching ? systemBreakpoint(request) : -1;
+  const cacheControl: CacheControl =
+    request.cacheTtl === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
+  const { markedSection, markedTool, breakpoints } = facts.promptCaching ? breakpointsOf(request) : NO_BREAKPOINTS;
+  const compaction = facts.signedCompaction ? request.compaction : undefined;
+  const clearing = facts.contextEditing && !compaction ? request.serverClearing : undefined;
+  const previousId = request.previousReplyId;
   const system = request.system.map(({ text }, index) =>
     index === markedSection ? { type: "text", text, cache_control: cacheControl } : { type: "text", text },
   );
@@ -41,29 +47,46 @@ export function toWireRequest(request: ModelRequest, facts: ModelFacts): WireReq
     speed: isFast ? "fast" : undefined,
     container: request.containerId,
     resumption: resumptionToken && { type: "enabled", token: resumptionToken },
+    compaction: compaction && { type: "summarize", instructions: compaction.instructions },
+    context_management: clearing && { edits: [clearingEdit(clearing)] },
+    // The API compares a request only with one that had opted in, which the first does by naming none.
+    diagnostics: facts.cacheDiagnostics
+      ? { previous_message_id: previousId?.startsWith("msg_") ? previousId : null }
+      : undefined,
   };
   const betas = [
     ...(isFast && canonicalModel(model) === "claude-opus-5" ? ["fast-mode-2026-02-01"] : []),
     ...(resumptionToken ? ["resumption-2026-10-08"] : []),
+    ...(compaction || messages[0]?.content[0]?.type === "compaction" ? ["compact-2026-09-04"] : []),
+    ...(clearing ? ["context-management-2025-06-27"] : []),
   ];
-  const breakpoints = facts.promptCaching ? messageBreakpoints(request) : [];
-  return { params, tools, messages, breakpoints, cacheControl, betas };
+  return { params, tools, messages, breakpoints, markedTool, cacheControl, betas };
+}
+
+/** It always applies: when to clear has been decided here, so that the server does not clear anew on every turn. */
+function clearingEdit({ keepCalls, exceptTools }: ServerClearing): object {
+  return {
+    type: "clear_tool_uses_20250919",
+    trigger: { type: "tool_uses", value: 1 },
+    keep: { type: "tool_uses", value: keepCalls },
+    exclude_tools: exceptTools.length > 0 ? exceptTools : undefined,
+  };
+}
+
+export function markedTools({ tools, markedTool, cacheControl }: WireRequest): readonly object[] {
+  const tool: object | undefined = tools[markedTool];
+  return tool ? (tools as readonly object[]).with(markedTool, { ...tool, cache_control: cacheControl }) : tools;
 }
 
 /** The request as one ordinary object, for clients that serialise it themselves. */
-export function plainParams({
-  params,
-  tools,
-  messages,
-  breakpoints,
-  cacheControl,
-}: WireRequest): Record<string, unknown> {
+export function plainParams(wire: WireRequest): Record<string, unknown> {
+  const { params, tools, messages, breakpoints, cacheControl } = wire;
   const marked: unknown[] = messages.slice();
   for (const index of breakpoints) {
     const { role, content } = messages[index] as Message;
     marked[index] = { role, content: [...content.slice(0, -1), { ...content.at(-1), cache_control: cacheControl }] };
   }
-  return { ...params, ...(tools.length > 0 && { tools }), messages: marked };
+  return { ...params, ...(tools.length > 0 && { tools: markedTools(wire) }), messages: marked };
 }
 
 /** The highest level that the model has and that is not above the one asked for. */

@@ -27,7 +27,7 @@ export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
   return [
     {
       type: "session_started",
-      model: run.settings.model,
+      model: run.view.run?.settings.model ?? run.settings.model,
       tools: [...new Set([...tools.map((tool) => tool.name), ...names("tools")])],
       servers: names("servers"),
       commands: names("commands"),

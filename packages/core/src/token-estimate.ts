@@ -1,15 +1,26 @@
-import type { ContentBlock, Message } from "./messages.js";
+import { imageFacts, visiblePdfPages } from "./media-facts.js";
+import type { ContentBlock, DocumentBlock, ImageBlock, Message } from "./messages.js";
 import type { ModelRequest } from "./model.js";
+import { isDeferred } from "./sent-tools.js";
 import type { View } from "./view.js";
 
 const ASCII_CHARS_PER_TOKEN = 3.3;
+const TOKENS_PER_OTHER_CHAR = 1.2;
 const TOKENS_PER_BLOCK = 8;
-const MEDIA_TOKENS = 1600;
+const PIXELS_PER_TOKEN = 750;
+/** The API scales down an image that would cost more. */
+const MAX_IMAGE_TOKENS = 4800;
+/** A page is sent both as text and as a picture. */
+const TOKENS_PER_PDF_PAGE = 3000;
+const PDF_BASE64_CHARS_PER_PAGE = 70_000;
+/** For what is given by URL, file id or name, and so cannot be looked at. */
+const UNSEEN_MEDIA_TOKENS = 3000;
+const TOOL_REFERENCE_TOKENS = 300;
 
 /** Errs on the high side. A character beyond ASCII, as in Chinese, is about a token by itself. */
 export function estimateTextTokens(text: string): number {
   const ascii = text.replace(/[^\0-\x7f]+/g, "").length;
-  return Math.ceil(ascii / ASCII_CHARS_PER_TOKEN + (text.length - ascii) * 1.2);
+  return Math.ceil(ascii / ASCII_CHARS_PER_TOKEN + (text.length - ascii) * TOKENS_PER_OTHER_CHAR);
 }
 
 export function estimateContentTokens(content: string | readonly ContentBlock[]): number {
@@ -20,18 +31,41 @@ export function estimateContentTokens(content: string | readonly ContentBlock[])
 function blockTokens(block: ContentBlock): number {
   if (block.type === "text") return estimateTextTokens(block.text);
   if (block.type === "tool_result") return estimateContentTokens(block.content);
-  if (block.type === "image" || block.type === "document") return MEDIA_TOKENS;
+  if (block.type === "image" || block.type === "document") return mediaTokens(block);
+  if (block.type === "tool_reference") return TOOL_REFERENCE_TOKENS;
+  // The signature holds the whole thought, of which the text may be a summary.
+  if (block.type === "thinking") return Math.max(estimateTextTokens(block.thinking), block.signature?.length >> 2);
+  if (block.type === "compaction") return estimateTextTokens(typeof block.content === "string" ? block.content : "");
   return estimateTextTokens(JSON.stringify(block));
 }
 
-/** A request's input. Where it extends the view's last reply, only what follows that reply is estimated. */
+function mediaTokens({ type, source }: ImageBlock | DocumentBlock): number {
+  if (source.type === "text") return estimateTextTokens(source.data);
+  if (source.type !== "base64") return UNSEEN_MEDIA_TOKENS;
+  if (type === "document") {
+    return (
+      TOKENS_PER_PDF_PAGE * (visiblePdfPages(source.data) || Math.ceil(source.data.length / PDF_BASE64_CHARS_PER_PAGE))
+    );
+  }
+  const image = imageFacts(source.data);
+  if (!image) return UNSEEN_MEDIA_TOKENS;
+  return Math.min(MAX_IMAGE_TOKENS, Math.ceil((image.width * image.height) / PIXELS_PER_TOKEN));
+}
+
+/** The system prompt and the loaded tools. */
+export function estimatePromptTokens({ system, tools }: Pick<ModelRequest, "system" | "tools">): number {
+  const loaded = tools.filter((tool) => !isDeferred(tool));
+  return estimateTextTokens(
+    system.map(({ text }) => text).join("") + (loaded.length > 0 ? JSON.stringify(loaded) : ""),
+  );
+}
+
+/** A request's input. Where it extends the view, the view's running count is used and only the rest is estimated. */
 export function estimateRequestTokens(request: ModelRequest, view: View): number {
-  const { lastReply } = view;
   const sum = (messages: readonly Message[]): number =>
     messages.reduce((total, { content }) => total + estimateContentTokens(content), 0);
-  const isReported = lastReply && lastReply.contextTokens > 0 && lastReply.seq > view.lastEditSeq;
-  const at = isReported ? request.messages.lastIndexOf(lastReply.message) : -1;
-  if (lastReply && at >= 0) return lastReply.contextTokens + sum(request.messages.slice(at + 1));
-  const fixed = request.system.map(({ text }) => text).join("") + JSON.stringify(request.tools);
-  return estimateTextTokens(fixed) + sum(request.messages);
+  const { length } = view.messages;
+  const extendsView = length > 0 && request.messages[length - 1] === view.messages[length - 1];
+  if (!extendsView) return estimatePromptTokens(request) + sum(request.messages);
+  return view.transcript.tokens(() => estimatePromptTokens(request)) + sum(request.messages.slice(length));
 }

@@ -36,19 +36,15 @@ export class Transcript {
       if (inputId === undefined) this.requests.run = content;
       this.requests.latest = content;
     }
-    this.addUserContent(content);
-  }
-
-  /** While a call is open only results may follow, so other content is held back. */
-  addUserContent(content: readonly ContentBlock[]): void {
+    // While a call is open only results may follow, so other content is held back.
     this.#held = this.#held.concat(content);
     this.#releaseHeld();
   }
 
-  addReply(message: Message, isFinal: boolean, stamp?: ReplyStamp): void {
+  addReply(message: Message, isFinal: boolean, stamp: ReplyStamp): void {
     if (message.content.length > 0) this.messages.push(message);
-    if (stamp) this.#stamps.set(message, stamp);
-    if (stamp?.contextTokens) this.#counted = { tokens: stamp.contextTokens, messages: this.messages.length };
+    this.#stamps.set(message, stamp);
+    if (stamp.contextTokens > 0) this.#counted = { tokens: stamp.contextTokens, messages: this.messages.length };
     for (const block of message.content) {
       if (isServerCall(block)) this.#openServerCalls.add(block.id);
       else if ("tool_use_id" in block) this.#openServerCalls.delete(block.tool_use_id);
@@ -77,7 +73,7 @@ export class Transcript {
 
   edit(
     edits: readonly ViewEdit[],
-    { tokensAfter, tailMessages }: Pick<Compacted, "tokensAfter"> & { tailMessages?: number | undefined } = {},
+    { tokensAfter, tailMessages }: Pick<Compacted, "tokensAfter" | "tailMessages">,
   ): void {
     const before = this.messages;
     for (const edit of edits) this.#apply(edit);

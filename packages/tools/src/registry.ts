@@ -1,31 +1,64 @@
-import { AgentError, collectAnswers, messageOf, type RunScope, type ToolDefinition } from "@halyard/core";
+import {
+  AgentError,
+  collectAnswers,
+  type Extension,
+  messageOf,
+  type RunScope,
+  type ToolDefinition,
+} from "@halyard/core";
 import { sessionContext } from "./context.js";
+import { callToolTool } from "./dispatch.js";
 import { tools as toolsPoint, withholdTool } from "./points.js";
 import { readResultTool } from "./read-result.js";
 import { type CompiledSchema, compileSchema } from "./schema.js";
 import { type AnyTool, checkTool, isServerTool, type Tool } from "./tool.js";
+import { toolNews } from "./tool-news.js";
+import { isDeferrable, namesInBrief, toolSearchTool } from "./tool-search.js";
 
 interface Listing {
-  lists: readonly (readonly AnyTool[])[];
-  byName: ReadonlyMap<string, AnyTool>;
+  readonly lists: readonly (readonly AnyTool[])[];
+  readonly byName: ReadonlyMap<string, AnyTool>;
+  /** The tools that decide for themselves, at any moment, whether they are enabled. */
+  readonly switchable: readonly AnyTool[];
 }
 
 /** Finds the tools that today's code offers a run. Each schema is compiled once, on first use. */
 export class ToolRegistry {
   readonly #fixed: readonly AnyTool[];
   readonly #schemas = new WeakMap<Tool, Promise<CompiledSchema>>();
+  readonly #searchTool = toolSearchTool(async (run) => {
+    const available = await this.available(run);
+    return new Map(available.map(({ name, searchHint }) => [name, typeof searchHint === "string" ? searchHint : ""]));
+  });
+  readonly #builtIn = [readResultTool, this.#searchTool, callToolTool];
+  readonly #fixedListing: Listing;
 
   constructor(fixed: readonly AnyTool[]) {
-    indexByName(fixed);
     this.#fixed = fixed;
+    this.#fixedListing = this.#listingOf([fixed]);
+  }
+
+  /** Values that stay the same for as long as the run's tools do. */
+  async version(run: RunScope): Promise<readonly unknown[]> {
+    const listing = await this.#listed(run);
+    return [listing, ...listing.switchable.map((tool) => isAvailable(tool, run))];
+  }
+
+  /** The extension that keeps the model up to date with these tools. */
+  news(): Extension {
+    return toolNews(this);
+  }
+
+  isBuiltIn({ name }: { readonly name: string }): boolean {
+    return this.#builtIn.some((tool) => tool.name === name);
   }
 
   async available(run: RunScope): Promise<AnyTool[]> {
-    return [...(await this.#listed(run)).values()].filter((tool) => isAvailable(tool, run));
+    return [...(await this.#listed(run)).byName.values()].filter((tool) => isAvailable(tool, run));
   }
 
   async find(name: string, run: RunScope): Promise<Tool | undefined> {
-    const tool = (await this.#listed(run)).get(name);
+    const tool = (await this.#listed(run)).byName.get(name);
     return tool && !isServerTool(tool) && isAvailable(tool, run) ? (tool as Tool) : undefined;
   }
 
@@ -35,16 +68,26 @@ export class ToolRegistry {
     if (available.every((tool) => tool === readResultTool || isServerTool(tool))) {
       return available.filter(isServerTool).sort(byName);
     }
-    return Promise.all(available.sort(byName).map((tool) => this.definitionOf(tool, run)));
+    const deferred = available.includes(this.#searchTool) ? available.filter(isDeferrable).sort(byName) : [];
+    const listed = deferred.length > 0 ? ` Not loaded: ${namesInBrief(deferred.map(({ name }) => name))}.` : "";
+    const definitions = available.sort(byName).map(async (tool) => {
+      if (tool === this.#searchTool) return this.definitionOf(tool, run, `${tool.description as string}${listed}`);
+      const definition = await this.definitionOf(tool, run);
+      return deferred.length > 0 && isDeferrable(tool) ? { ...definition, defer_loading: true } : definition;
+    });
+    return Promise.all(definitions);
   }
 
-  async definitionOf(anyTool: AnyTool, run: RunScope): Promise<ToolDefinition> {
+  /** `rendered` takes the place of the tool's own description. */
+  async definitionOf(anyTool: AnyTool, run: RunScope, rendered?: string): Promise<ToolDefinition> {
     if (isServerTool(anyTool)) return anyTool;
     const tool = anyTool as Tool;
-    const { name, description } = tool;
-    const { maxToolNameLength } = run.deps.modelFacts(run.settings.model);
+    const { name } = tool;
+    const description = rendered ?? tool.description;
+    const model = run.view.run?.settings.model ?? run.settings.model;
+    const { maxToolNameLength } = run.deps.modelFacts(model);
     if (name.length > maxToolNameLength) {
-      const problem = `${run.settings.model} takes names of up to ${maxToolNameLength} characters`;
+      const problem = `${model} takes names of up to ${maxToolNameLength} characters`;
       throw new AgentError("invalid_tool", `Tool "${name}": ${problem}. Shorten it.`);
     }
     const text = typeof description === "string" ? description : await description(sessionContext(run));
@@ -57,22 +100,32 @@ export class ToolRegistry {
     return schema;
   }
 
-  async #listed(run: RunScope): Promise<ReadonlyMap<string, AnyTool>> {
+  async #listed(run: RunScope): Promise<Listing> {
     const handlers = run.handlers(toolsPoint);
-    const lists = [this.#fixed, ...(handlers.length > 0 ? await collectAnswers(handlers, run) : [])];
-    const listing = run.local(this, (): Listing => ({ lists: [], byName: new Map() }));
-    if (lists.some((list, index) => list !== listing.lists[index])) {
-      listing.byName = indexByName([...lists.flat(), readResultTool]);
-      listing.lists = lists;
-    }
-    return listing.byName;
+    if (handlers.length === 0) return this.#fixedListing;
+    const lists = [this.#fixed, ...(await collectAnswers(handlers, run))];
+    const latest = run.local(this, () => ({ listing: this.#fixedListing }));
+    const known = latest.listing.lists;
+    const isSame = (list: readonly AnyTool[], index: number): boolean =>
+      list === known[index] ||
+      (list.length === known[index]?.length && list.every((tool, at) => tool === known[index]?.[at]));
+    if (lists.length !== known.length || !lists.every(isSame)) latest.listing = this.#listingOf(lists);
+    return latest.listing;
+  }
+
+  #listingOf(lists: readonly (readonly AnyTool[])[]): Listing {
+    const tools = lists.flat();
+    for (const tool of tools) checkTool(tool);
+    const switchable = tools.filter(({ isEnabled }) => typeof isEnabled === "function");
+    // The tool list cannot change once it is sent, so the way to later tools must be in it from the start.
+    const needsSearch = lists.length > 1 || switchable.length > 0 || tools.some(isDeferrable);
+    return { lists, switchable, byName: indexByName([...tools, ...(needsSearch ? this.#builtIn : [readResultTool])]) };
   }
 }
 
 function indexByName(tools: readonly AnyTool[]): Map<string, AnyTool> {
   const byName = new Map<string, AnyTool>();
   for (const tool of tools) {
-    checkTool(tool);
     if ((byName.get(tool.name) ?? tool) !== tool) {
       throw new AgentError("invalid_tool", `Two tools are named "${tool.name}". Rename one of them.`);
     }

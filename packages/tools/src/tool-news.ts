@@ -1,0 +1,71 @@
+import type { EntryDraft, Extension, RunScope, ToolDefinition } from "@halyard/core";
+import { messageOf, on, prepare, reminder, warning } from "@halyard/core";
+import type { ToolRegistry } from "./registry.js";
+import { isServerTool } from "./tool.js";
+import { definitionsText, isDeferrable, namesInBrief, pinOf } from "./tool-search.js";
+
+/** Tells the model of tools that have come, changed or gone, without touching what was sent. */
+export function toolNews(registry: ToolRegistry): Extension {
+  return {
+    name: "tool-news",
+    handlers: [
+      on(prepare, async (_, run) => {
+        const seen = run.local(toolNews, (): { version: readonly unknown[] } => ({ version: [] }));
+        const version = await registry.version(run);
+        if (version.every((part, index) => part === seen.version[index])) return undefined;
+        seen.version = version;
+        return { append: await newsOf(registry, run) };
+      }),
+    ],
+  };
+}
+
+async function newsOf(registry: ToolRegistry, run: RunScope): Promise<EntryDraft[]> {
+  const { current, loaded } = run.view.tools;
+  const available = (await registry.available(run)).filter((tool) => !isServerTool(tool) && !registry.isBuiltIn(tool));
+  const canSearch = loaded.some(({ name }) => name === "ToolSearch");
+  const searchable: ToolDefinition[] = [];
+  const spelledOut: ToolDefinition[] = [];
+  for (const tool of available) {
+    const told = current.get(tool.name);
+    // A description that is a function is rendered once per session.
+    const description = typeof tool.description === "function" ? told?.description : undefined;
+    try {
+      const definition = await registry.definitionOf(tool, run, description as string | undefined);
+      if (told && isSame(told, definition)) continue;
+      const isKnown = loaded.some(({ name }) => name === tool.name) || run.view.values.has(pinOf(tool.name));
+      (canSearch && isDeferrable(tool) && !isKnown ? searchable : spelledOut).push(definition);
+    } catch (error) {
+      run.emit(warning("invalid_tool", `${messageOf(error)} The model is not told of it.`));
+    }
+  }
+  const names = new Set(available.map(({ name }) => name));
+  const removed = [...current.values()].flatMap((tool) =>
+    "type" in tool || names.has(tool.name) || registry.isBuiltIn(tool) ? [] : tool.name,
+  );
+  if (searchable.length + spelledOut.length + removed.length === 0) return [];
+
+  const isLoaded = ({ name }: ToolDefinition): boolean => loaded.some((tool) => tool.name === name);
+  const textOf = (tool: ToolDefinition): string =>
+    definitionsText([tool], canSearch && !isLoaded(tool) ? undefined : "Call by its name, like any other tool");
+  const news = [
+    removed.length > 0 && `These tools are no longer available: ${namesInBrief(removed)}.`,
+    searchable.length > 0 && `New or changed in ToolSearch: ${namesInBrief(searchable.map(({ name }) => name))}.`,
+    spelledOut.length > 0 &&
+      `These tools are new, or replace an earlier definition.\n${spelledOut.map(textOf).join("\n")}`,
+  ];
+  const pins = [
+    ...removed.map((name) => [pinOf(name), null]),
+    ...spelledOut.map((tool) => [pinOf(tool.name), textOf(tool)]),
+  ];
+  return [
+    { type: "tools_changed", defined: [...searchable, ...spelledOut], removed },
+    { type: "state_changed", state: Object.fromEntries(pins) },
+    reminder(news.filter(Boolean).join("\n\n")),
+  ];
+}
+
+function isSame(a: ToolDefinition, b: ToolDefinition): boolean {
+  if (a.description !== b.description) return false;
+  return a.input_schema === b.input_schema || JSON.stringify(a.input_schema) === JSON.stringify(b.input_schema);
+}
