@@ -191,7 +191,10 @@ test.each([
 
 test("the model table knows cloud ids, and takes overrides", () => {
   const factsOf = modelTable({ "claude-opus-5-6": { contextWindow: 5 } });
-  expect(factsOf("us.anthropic.claude-haiku-4-5-20251001-v1:0")).toEqual(factsOf("claude-haiku-4-5"));
+  expect(factsOf("us.anthropic.claude-haiku-4-5-20251001-v1:0")).toEqual({
+    ...factsOf("claude-haiku-4-5"),
+    cacheDiagnostics: false,
+  });
   expect(factsOf("claude-haiku-4-5@20251001").prices.input).toBe(1);
   expect(factsOf("claude-opus-5-6")).toMatchObject({ contextWindow: 5, prices: { input: 4 } });
   expect(factsOf("constructor")).toMatchObject({ bindsThinking: true, maxToolNameLength: 64 });
