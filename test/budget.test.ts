@@ -2,7 +2,7 @@ import { memoryStore } from "halyard";
 import { askModel, NO_CHARGE, openLog, query } from "halyard/core";
 import { callsTool, fakeClock, fault, says, together } from "halyard/testing";
 import { describe, expect, test, vi } from "vitest";
-import { scriptedAgent, simpleTool, testAgent } from "./support/index.js";
+import { scriptedAgent, simpleTool, tempFolder, testAgent } from "./support/index.js";
 
 const CAPPED = { status: "limit_reached", reason: "max_budget_usd" };
 const MINUTE = 60_000;
@@ -67,6 +67,12 @@ describe("maxBudgetUsd", () => {
       expect(result).toMatchObject(CAPPED);
       expectWellUsed(result.costUsd, 0.5);
     });
+  });
+
+  test("does not price output at the long-context rate when the input is far from it", async () => {
+    const { agent, model } = scriptedAgent([says(tokens(70_000))], { model: "claude-haiku-5-5", maxBudgetUsd: 0.03 });
+    expect(await agent.run(tokens(40_000))).toMatchObject(CAPPED);
+    expectWellUsed(model.bill.costUsd, 0.03);
   });
 
   test("does not count on a cache that has expired", async () => {
@@ -223,6 +229,19 @@ describe("maxBudgetUsd", () => {
     expect(model.requests.map(({ maxOutputTokens }) => maxOutputTokens)).toEqual([64_000, 60_000, 60_000, 64_000]);
     const [first, second] = eventsOf("usage_recorded");
     expect([second.at - first.at, eventsOf("warning")]).toEqual([200_000, []]);
+  });
+
+  test.each([
+    [100, 2],
+    [50_000, 1],
+  ])("covers memory upkeep after a run that reports %d output tokens", async (output_tokens, requests) => {
+    const reply = together(says("Noted."), { usage: { output_tokens } });
+    const script = ({ purpose }) => (purpose === "turn" ? reply : says('{"save":[],"forget":[]}'));
+    const options = { maxBudgetUsd: 0.5, cwd: tempFolder(), memory: { dir: tempFolder() } };
+    const { agent, model } = scriptedAgent(script, options);
+    expect((await agent.run("I prefer tabs to spaces in every file of this project.")).status).toBe("completed");
+    await agent.close();
+    expect(model.requests).toHaveLength(requests);
   });
 
   test("is refused with an unpriced model", async () => {

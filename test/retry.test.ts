@@ -1,4 +1,4 @@
-import { ModelError } from "halyard";
+import { ModelError, memoryStore } from "halyard";
 import { askModel, beforeStop, on } from "halyard/core";
 import { callsTool, fakeClock, fault, says, thinks, together } from "halyard/testing";
 import { describe, expect, test, vi } from "vitest";
@@ -487,6 +487,22 @@ describe("requests that must change", () => {
     await agent.run("Hi");
     expect(sent("maxOutputTokens")).toEqual([64_000, 3000, 64_000]);
     expect(reasons()).toEqual(["max_output_tokens_fit", "next_turn"]);
+  });
+
+  test("in another process, a fallback still holds and an escalation is still taken back", async () => {
+    const options = {
+      store: memoryStore(),
+      fallbackModel: "claude-opus-5-6",
+      tools: [simpleTool("pay", () => "ok", { isDestructive: true })],
+    };
+    const first = setUp([...times(3, fault.overloaded()), fault.truncated("Cut"), callsTool("pay")], options);
+    const { approvals } = await first.agent.session({ id: "s" }).run("Hi");
+    const second = setUp([says("Done")], options);
+    const session = second.agent.session({ id: "s" });
+    await session.respond(approvals[0].id, { behavior: "allow" });
+    await session.resume();
+    expect(first.model.requests.at(-1).maxOutputTokens).toBe(128_000);
+    expect(second.model.requests).toMatchObject([{ model: "claude-opus-5-6", maxOutputTokens: 64_000 }]);
   });
 
   test("with room for less than 3,000 tokens, it is an overflow", async () => {

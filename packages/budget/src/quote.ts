@@ -4,6 +4,8 @@ import { estimateRequestTokens, priceUsd, totalInputTokens } from "@halyard/core
 /** Text that the server has not counted yet may take this many times the estimate: about a token for each byte. */
 const WORST_DENSITY = 3.3;
 const LIKELY_DENSITY = 1.1;
+/** Output is priced at the long-context rate once the likely input comes this near to it. */
+const TIER_MARGIN = 1.25;
 /** Fewer tokens than this say more about the server's framing than about how it counts. */
 const MIN_SAMPLE_TOKENS = 200;
 /** For what the server adds by itself: its instructions on tools, and what its own tools bring in. */
@@ -62,11 +64,12 @@ export class Quoter {
     const likelyPrice =
       prefix && ignoresCache(prefix.usage, facts) ? pricer(request, { ...facts, promptCaching: false }) : price;
     const worstTokens = countedTokens + newTokens * WORST_DENSITY + addedTokens;
-    const worstInputUsd = price(worstTokens, 0, 0);
+    const likelyTokens = countedTokens + newTokens * density;
+    const tierTokens = Math.min(worstTokens, likelyTokens * TIER_MARGIN);
     return {
-      likelyInputUsd: likelyPrice(countedTokens + newTokens * density, cachedTokens, 0),
-      worstInputUsd,
-      outputTokenUsd: (price(worstTokens, 0, 1e6) - worstInputUsd) / 1e6,
+      likelyInputUsd: likelyPrice(likelyTokens, cachedTokens, 0),
+      worstInputUsd: price(worstTokens, 0, 0),
+      outputTokenUsd: (price(tierTokens, 0, 1e6) - price(tierTokens, 0, 0)) / 1e6,
       learn: (usage) => {
         const last = messages.at(-1);
         if (!last || totalInputTokens(usage) === 0) return;
