@@ -193,6 +193,8 @@ export interface ApprovalResolved {
   readonly type: "approval_resolved";
   readonly approvalId: string;
   readonly answer: ApprovalAnswer;
+  /** When it was given, in epoch milliseconds, which can be long before it is logged. */
+  readonly answeredAt?: number | undefined;
 }
 
 export interface ToolStarted {
