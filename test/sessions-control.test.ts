@@ -1,31 +1,26 @@
 import { memoryStore } from "halyard";
 import { afterRun, input, on, prepare, reminder } from "halyard/core";
 import { fileStore } from "halyard/file-store";
+import { postgresStore } from "halyard/postgres";
 import { callsTool, says } from "halyard/testing";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { resultsIn, scriptedAgent, simpleTool, tempFolder, testAgent } from "./support/index.js";
 import { collect, gate, logOf, obedient, occurrences } from "./support/sessions.js";
+import { postgresUrl, testPool, testSchema } from "./support/stores.js";
 
 const extension = (...handlers) => ({ name: "test", handlers });
 const risky = (call = () => "Did it") => simpleTool("risky", call, { isDestructive: true });
 const script = obedient({ wait: callsTool("wait"), risky: callsTool("risky") });
-const shared = (makeStore) => (options) => {
-  const store = makeStore();
-  return [0, 1].map(() => scriptedAgent(script, { ...options, store: store() }));
-};
+const both = (options, open) => [0, 1].map(() => scriptedAgent(script, { ...options, store: open() }));
 const setups = {
   "one agent": (options) => Array(2).fill(scriptedAgent(script, options)),
-  "two agents, in memory": shared(
-    (store = memoryStore()) =>
-      () =>
-        store,
-  ),
-  "two agents, on disk": shared(
-    (folder = tempFolder()) =>
-      () =>
-        fileStore(folder),
-  ),
+  "two agents, in memory": (options, store = memoryStore()) => both(options, () => store),
+  "two agents, on disk": (options, folder = tempFolder()) => both(options, () => fileStore(folder)),
+  ...(postgresUrl && {
+    "two agents, on PostgreSQL": (options, schema = testSchema()) =>
+      both(options, () => postgresStore(testPool(), { schema })),
+  }),
 };
 
 describe.each(Object.entries(setups))("%s", (_, boot) => {
@@ -161,7 +156,7 @@ describe.each(Object.entries(setups))("%s", (_, boot) => {
   });
 
   test("an abort that arrives as the run pauses ends it", async () => {
-    let aborting;
+    let aborting: Promise<void> | undefined;
     const abortOnce = () => void (aborting ??= there.abort());
     const { here, there } = pair({ tools: [risky()], extensions: [extension(on(afterRun, abortOnce))] });
     await here.run("risky");

@@ -252,6 +252,17 @@ describe("redact", () => {
     expect(JSON.stringify([stored, model.requests, events]).match(/\bsk-\w*/g)).toBeNull();
   });
 
+  test("covers what an approver says in refusing", async () => {
+    const store = memoryStore();
+    const tools = [simpleTool("wait", () => 1, { isDestructive: true })];
+    const { agent, model } = scriptedAgent(obedient(), { redact, store, tools });
+    const { session, approvals } = await agent.run("wait");
+    await session.respond(approvals[0].id, { behavior: "deny", message: "Use sk-other" });
+    await session.resume();
+    expect(resultsIn(model.requests[1])[0].content).toBe("Permission denied. Use [key]");
+    expect(occurrences([await logOf(session), await store.inbox({ tenant: "", id: session.id }, 0)], "sk-")).toBe(0);
+  });
+
   test("leaves the model's blocks as they are in the log, and redacts them in exports", async () => {
     const call = vi.fn();
     const reply = together(thinks("sk-thought"), says("sk-said"), callsTool("use", { key: "sk-input" }));

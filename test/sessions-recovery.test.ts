@@ -1,10 +1,12 @@
 import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { createAgent, memoryStore } from "halyard";
-import { callsTool, says, scriptedModel, together } from "halyard/testing";
+import { codingTools } from "halyard/coding";
+import { callsTool, crashAfterEveryEntry, says, scriptedModel, together } from "halyard/testing";
 import { expect, test, vi } from "vitest";
-import { crashAfterEveryEntry } from "../packages/testing/src/crash.js";
-import { isProcessAlive, resultsIn, scriptedAgent, simpleTool } from "./support/index.js";
+import { isProcessAlive, resultsIn, scriptedAgent, simpleTool, tempFolder } from "./support/index.js";
 import { asIfKilled, gate, logOf, obedient, occurrences } from "./support/sessions.js";
 
 test("a crash after any entry ends in the same answer, with each write run once or reported unknown", async () => {
@@ -169,6 +171,28 @@ test("a prompt that start has queued outlives the agent that took it", async () 
   const setups = (await logOf(next.session({ id: "s" }))).filter(({ type }) => type === "session_configured");
   expect(setups.at(-1).setup.context).toEqual({ user: "ann" });
   expect(await options.store.listRecords("", "waiting-sessions")).toEqual([]);
+});
+
+test("a pause stops background shells before the lease goes back, and whoever resumes is told", async () => {
+  const cwd = tempFolder();
+  const command = "echo $$ > pid; exec sleep 600";
+  const started = simpleTool("started", () =>
+    vi.waitFor(() => expect(readFileSync(join(cwd, "pid"), "utf8")).toMatch(/\d/)),
+  );
+  const tools = [...codingTools(), started, simpleTool("ask", () => "Ok", { requiresUserApproval: true })];
+  const options = { cwd, tools, store: memoryStore(), permissionMode: "bypassPermissions" };
+  const calls = together(
+    callsTool("Bash", { command, run_in_background: true }),
+    callsTool("started"),
+    callsTool("ask"),
+  );
+  const { sessionId, approvals } = await scriptedAgent([calls], options).agent.session().run("Go");
+  expect(isProcessAlive(Number(readFileSync(join(cwd, "pid"), "utf8")))).toBe(false);
+
+  const { agent, model } = scriptedAgent([says("Done")], options);
+  await agent.session({ id: sessionId }).respond(approvals[0].id, { behavior: "allow" });
+  await agent.session({ id: sessionId }).resume();
+  expect(occurrences(model.requests[0], "background tasks were stopped")).toBe(1);
 });
 
 test("HOST-2: after 500 turns on one signal and a close, nothing remains and the process exits unaided", async () => {

@@ -54,14 +54,31 @@ export class Redactor {
     });
   }
 
-  /** What an entry adds to the user's turn. A result's own content is seen to earlier, before it is cut to size. */
+  /** What an entry says to the model. A tool's own result is seen to earlier, before it is cut to size. */
   entry(draft: EntryDraft): EntryDraft {
-    if (draft.type === "input_queued") return { ...draft, content: this.blocks(draft.content, "prompt") };
-    if (draft.type === "tool_finished" && draft.attachments) {
-      return { ...draft, attachments: this.blocks(draft.attachments, "result") };
+    switch (draft.type) {
+      case "input_queued":
+        return { ...draft, content: this.blocks(draft.content, "prompt") };
+      case "message":
+        // One with an `inputId` delivers what was redacted when it was queued.
+        if (draft.origin === "model" || draft.inputId !== undefined) return draft;
+        return { ...draft, message: { role: "user", content: this.blocks(draft.message.content, "prompt") } };
+      case "approval_resolved": {
+        const { answer } = draft;
+        return answer.behavior === "deny"
+          ? { ...draft, answer: { ...answer, message: this.json(answer.message, "prompt") } }
+          : draft;
+      }
+      case "permission_decided":
+        return { ...draft, reason: this.text(draft.reason, "result") };
+      case "tool_finished": {
+        // A refusal has been through no after-tool handler.
+        const content =
+          draft.isError && typeof draft.content === "string" ? this.text(draft.content, "result") : draft.content;
+        return { ...draft, content, attachments: draft.attachments && this.blocks(draft.attachments, "result") };
+      }
+      default:
+        return draft;
     }
-    // A message with an `inputId` delivers what was redacted when it was queued.
-    if (draft.type !== "message" || draft.origin === "model" || draft.inputId !== undefined) return draft;
-    return { ...draft, message: { role: "user", content: this.blocks(draft.message.content, "prompt") } };
   }
 }

@@ -1,4 +1,4 @@
-import { type EntryDraft, readView, type View } from "@halyard/core";
+import { type EntryDraft, Redactor, readView, type View } from "@halyard/core";
 import type { Handle } from "./handle.js";
 import { requestTracking } from "./requests.js";
 
@@ -19,7 +19,8 @@ export async function withView<Result>(handle: Handle, read: (view: View) => Res
 /** Durable when it resolves, and logged too if the writer is in this process. `false` if `id` was posted before. */
 export async function post(handle: Handle, entry: EntryDraft, id = handle.hub.config.newId()): Promise<boolean> {
   const { hub, store, session } = handle;
-  const isNew = await store.post(session, { id, entry });
+  const redactor = Redactor.of((await hub.config.deps()).extensions);
+  const isNew = await store.post(session, { id, entry: redactor?.entry(entry) ?? entry });
   // A writer that cannot log it fails its own run, and the item stays for the next.
   await hub.writers
     .get(handle.keyText)

@@ -7,7 +7,6 @@ import {
   PERMISSION_MODE_STATE_KEY,
   PERMISSION_MODES,
   promptBlocks,
-  Redactor,
   screenInput,
 } from "@halyard/core";
 import { post, withView } from "./access.js";
@@ -22,7 +21,7 @@ import { mark } from "./waiting-marks.js";
 
 export async function steer(handle: Handle, prompt: Prompt, { by }: ActorOptions): Promise<void> {
   const { hub } = handle;
-  const { newId, extensions } = await hub.config.deps();
+  const { newId } = await hub.config.deps();
   const { content, append } = await screened(handle, prompt);
   // Only the loop may add a message, so what the handlers add for the model waits with the steer.
   const companions = append.map((draft): EntryDraft => {
@@ -31,9 +30,8 @@ export async function steer(handle: Handle, prompt: Prompt, { by }: ActorOptions
     return { type: "input_queued", inputId: newId(), origin: "harness", content: blocks, needsReply: false };
   });
   const queued = { type: "input_queued", inputId: newId(), origin: "user", content, needsReply: true, by } as const;
-  const redactor = Redactor.of(extensions);
   await mark(handle, queued.inputId);
-  for (const draft of [...companions, queued]) await post(handle, redactor?.entry(draft) ?? draft);
+  for (const draft of [...companions, queued]) await post(handle, draft);
   tendDetached(handle);
 }
 

@@ -1,32 +1,16 @@
-import type { AgentEvent, ErrorCode, JsonObject, Prompt, RunSummary } from "@halyard/core";
-import {
-  AgentError,
-  entriesOf,
-  hasUnfinishedRun,
-  promptBlocks,
-  Redactor,
-  summarize,
-  systemClock,
-  View,
-} from "@halyard/core";
-import { type CompiledSchema, compileSchema, parseAnswer, type Schema, schemaProblem } from "@halyard/tools";
-import { post, withView } from "./access.js";
+import type { AgentEvent, JsonObject, Prompt, RunSummary } from "@halyard/core";
+import { AgentError, entriesOf, hasUnfinishedRun, promptBlocks, summarize, type View } from "@halyard/core";
+import { type CompiledSchema, compileSchema, type Schema, schemaProblem } from "@halyard/tools";
+import { withView } from "./access.js";
 import { type Handle, notForChildren, sessionNotFound } from "./handle.js";
 import { type RunOptions, setupIn } from "./options.js";
 import { Place } from "./place.js";
-import {
-  abortRequested,
-  firstQueued,
-  lateSteer,
-  lostPrompt,
-  type PromptRequest,
-  promptQueued,
-  type RequestRecord,
-  recordOf,
-} from "./requests.js";
+import { enqueue, turnOf, withdraw } from "./queue.js";
+import { firstQueued, lateSteer, lostPrompt, type PromptRequest, type RequestRecord, recordOf } from "./requests.js";
+import { abortedWhileWaiting, pastResult } from "./result.js";
 import type { RunStream } from "./run-stream.js";
-import { headStartMs, leave, tendDetached } from "./tend.js";
-import { mark, unmark } from "./waiting-marks.js";
+import { leave } from "./tend.js";
+import { unmark } from "./waiting-marks.js";
 import type { Writer } from "./writer.js";
 
 /** Where in the log to look for a request's run: it starts after one entry, and does not end before another. */
@@ -143,41 +127,13 @@ async function* sendLater(place: Place, given: PromptRequest, call: Call, schema
   call.onAccepted?.({ afterSeq: known ? known.startSeq - 1 : seq, endSeq: 0 });
   const writer = await turnOf(place, requestId).catch(unlessAborted(stream));
   if (writer) {
-    // Another process has run it, and may have done so before the mark was made.
+    // Another process may have run it before the mark was made.
     if (recordOf(writer.view, requestId)) await unmark(handle, requestId);
     return yield* send(place, writer, request, call, schema);
   }
   // What `start` has acknowledged outlives this agent, and a repeat has no say over the first request.
-  if (!known && (handle.hub.isOpen(handle.keyText) || !call.onAccepted)) {
-    await post(handle, abortRequested({ requestId, by: call.by }));
-    await unmark(handle, requestId);
-  }
+  if (!known && (handle.hub.isOpen(handle.keyText) || !call.onAccepted)) await withdraw(handle, request);
   return abortedWhileWaiting(handle);
-}
-
-async function enqueue(handle: Handle, request: PromptRequest & { readonly requestId: string }): Promise<void> {
-  const { extensions } = await handle.hub.config.deps();
-  const content = Redactor.of(extensions)?.blocks(request.content, "prompt") ?? request.content;
-  await mark(handle, request.requestId);
-  await post(handle, promptQueued({ ...request, content }));
-}
-
-/** The lease, once no other prompt is ahead. One whose sender does not come for it is run on the way. */
-async function turnOf(place: Place, requestId: string): Promise<Writer> {
-  const { handle, stream } = place;
-  for (let passed: string | undefined; ; ) {
-    const writer = await place.lease();
-    const ahead = firstQueued(writer.view)?.requestId;
-    if (ahead === undefined || ahead === requestId || recordOf(writer.view, requestId) || handle.child) return writer;
-    if (ahead === passed) {
-      place.writer = undefined;
-      tendDetached(handle, { writer });
-    } else {
-      passed = ahead;
-      await place.release();
-      await systemClock.sleep(headStartMs(handle), stream.signal);
-    }
-  }
 }
 
 /** A request that was made before: its logged events again, and then its result or the rest of its run. */
@@ -220,23 +176,8 @@ async function* resume(place: Place, given: CompiledSchema | undefined): Events<
   return pastResult(summarize(view, handle.session.id, ended), schema);
 }
 
-async function pastResult(result: RunSummary, schema: CompiledSchema | undefined): Promise<RunSummary> {
-  const { status, reason, message = reason, text } = result;
-  if (status === "failed") throw new AgentError(reason as ErrorCode, message, { result });
-  if (status !== "completed" || !schema) return result;
-  const parsed = await parseAnswer(text, schema);
-  if (parsed.problems === undefined) return { ...result, output: parsed.value };
-  throw new AgentError("invalid_output", `The logged answer does not fit outputSchema:\n${parsed.problems}`, {
-    result,
-  });
-}
-
 function unlessAborted({ signal }: RunStream<unknown>): (error: unknown) => undefined {
   return (error) => {
     if (!signal.aborted) throw error;
   };
-}
-
-function abortedWhileWaiting({ session }: Handle): RunSummary {
-  return summarize(new View(), session.id, { status: "aborted", reason: "aborted" });
 }

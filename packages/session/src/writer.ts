@@ -20,7 +20,7 @@ import {
   prepare,
   query,
 } from "@halyard/core";
-import { type CompiledSchema, compileSchema, structuredOutput } from "@halyard/tools";
+import { beforeTool, type CompiledSchema, compileSchema, structuredOutput } from "@halyard/tools";
 import { settleApprovals } from "./approvals.js";
 import type { Handle } from "./handle.js";
 import { setupIn } from "./options.js";
@@ -181,12 +181,9 @@ export class Writer {
   #extension(): Extension {
     const { hub, layers } = this.#handle;
     const handlers = [on(configLayers, () => [...layers]), on(beforeRun, (_, run) => this.#begin(run))];
-    // A notification takes time, and what was acknowledged must be in the very next request.
-    if (hub.isShared)
-      handlers.push(
-        on(prepare, () => this.drain()),
-        on(beforeStop, () => this.drain()),
-      );
+    // A notification takes time, and what was acknowledged must hold for the very next request or call.
+    const drain = (): Promise<undefined> => this.drain();
+    if (hub.isShared) handlers.push(on(prepare, drain), on(beforeTool, drain), on(beforeStop, drain));
     return { name: "session", handlers };
   }
 }

@@ -1,4 +1,5 @@
 import { AgentError, entriesOf, Redactor, type SessionKey, type Store } from "@halyard/core";
+import { withView } from "../access.js";
 import { type Handle, sessionNotFound } from "../handle.js";
 import { Auditor, type AuditRecord } from "./records.js";
 import { timeline } from "./timeline.js";
@@ -6,8 +7,9 @@ import { timeline } from "./timeline.js";
 /** What users, models and tools wrote. The other members say what happened, and stay whole. */
 const CONTENT_MEMBERS = new Set(["text", "input", "updatedInput", "summary", "reason", "message", "data", "by"]);
 
-export async function auditOf({ hub, store, session }: Handle): Promise<AuditRecord[]> {
-  if ((await store.read(session, { limit: 1 })).length === 0) throw sessionNotFound(session);
+export async function auditOf(handle: Handle): Promise<AuditRecord[]> {
+  const { hub, store, session } = handle;
+  if ((await withView(handle, ({ seq }) => seq)) === 0) throw sessionNotFound(session);
   const redactor = Redactor.of((await hub.config.deps()).extensions);
   const records = await recordsOf(store, session);
   if (!redactor) return records;

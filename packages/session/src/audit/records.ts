@@ -28,6 +28,7 @@ type Happening =
     } & OfCall)
   | ({
       readonly type: "approval_answered";
+      readonly toolName?: string | undefined;
       readonly approvalId: string;
       readonly behavior: string;
       readonly message?: string | undefined;
@@ -71,6 +72,7 @@ export class Auditor {
   #requestedAt = 0;
   /** The calls that have no result yet. */
   readonly #inputs = new Map<string, JsonObject>();
+  readonly #toolsByApproval = new Map<string, string>();
   readonly #started = new Set<string>();
 
   constructor(sessionId: string) {
@@ -136,10 +138,13 @@ export class Auditor {
       }
       case "approval_requested": {
         const { id, input, reason, expiresAt } = entry.approval;
+        this.#toolsByApproval.set(id, entry.approval.toolName);
         return { type: "approval_requested", ...ofCall(entry.approval), approvalId: id, input, reason, expiresAt };
       }
-      case "approval_resolved":
-        return { type: "approval_answered", approvalId: entry.approvalId, ...entry.answer };
+      case "approval_resolved": {
+        const { approvalId, answer } = entry;
+        return { type: "approval_answered", approvalId, toolName: this.#toolsByApproval.get(approvalId), ...answer };
+      }
       case "tool_started":
         this.#started.add(entry.toolUseId);
         return { type: "tool_started", ...ofCall(entry), summary: entry.summary, input: entry.input };

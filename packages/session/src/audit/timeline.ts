@@ -90,7 +90,9 @@ function rowHtml(record: AuditRecord): string {
   const text = typeof body === "string" ? body : JSON.stringify(body, null, 2);
   const pre = text === "" ? "" : `<pre>\n${escaped(text)}</pre>`;
   const detail =
-    text.length > OPEN_BODY_CHARS ? `<details><summary>${text.length} characters</summary>${pre}</details>` : pre;
+    text.length > OPEN_BODY_CHARS || record.type === "note"
+      ? `<details><summary>${text.length} characters</summary>${pre}</details>`
+      : pre;
   const cells = [
     `<td class="number seq">${escaped(String(record.seq))}</td>`,
     `<td class="when">${escaped(record.time.slice(11, 19))}</td>`,
@@ -138,7 +140,7 @@ function rowOf(record: AuditRecord): Row {
     case "approval_requested":
       return { tone: "wait", label: "Waiting", title: `${record.toolName} needs approval`, body: record.input };
     case "approval_answered": {
-      const title = `${record.behavior === "allow" ? "Approved" : "Refused"}${by}`;
+      const title = `${record.toolName ?? "A call"} ${record.behavior === "allow" ? "approved" : "refused"}${by}`;
       return { tone: "person", label: "Answer", title, body: record.updatedInput ?? record.message };
     }
     case "tool_started":
