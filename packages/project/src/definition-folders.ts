@@ -1,0 +1,77 @@
+import { basename, dirname, join, relative, sep } from "node:path";
+import { agentFrom, type Place, skillFrom } from "./definitions.js";
+import { Fields } from "./fields.js";
+import type { Files } from "./files.js";
+import type { AgentDefinition, Definitions, Origin, SkillDefinition } from "./project.js";
+
+const SKILL_FILE = "SKILL.md";
+
+/** What a `.claude` folder defines. `base` is where the `paths` of its skills start. */
+export function readDefinitions(files: Files, folder: string, origin: Origin, base?: string): Definitions {
+  if (files.kindOf(folder) !== "folder") return { skills: [], commands: [], agents: [] };
+  return {
+    skills: readSkills(files, join(folder, "skills"), origin, base),
+    commands: readCommands(files, join(folder, "commands"), origin),
+    agents: readAgents(files, join(folder, "agents"), origin),
+  };
+}
+
+/** `folder` is one skill, or holds a folder for each. */
+export function readSkills(files: Files, folder: string, origin: Origin, base?: string): SkillDefinition[] {
+  const names = files.attempt(folder, () => files.names(folder, origin)) ?? [];
+  if (names.length === 0) return [];
+  const homes = names.includes(SKILL_FILE) ? [folder] : names.map((name) => join(folder, name));
+  const read = (own: Files): SkillDefinition[] =>
+    homes.flatMap((home) => {
+      const file = skillFileIn(own, home, origin);
+      const place = file && { ...origin, file, pathName: basename(home) };
+      return place ? define(own, place, (fields) => ({ ...skillFrom(fields, "skill", place), base })) : [];
+    });
+  return files.part(["skills", folder, names, origin, base], read, { isBulk: true });
+}
+
+/** `path` is a folder or one file. */
+export function readCommands(files: Files, path: string, origin: Origin): SkillDefinition[] {
+  const places = placesUnder(files, path, origin);
+  if (places.length === 0) return [];
+  const read = (own: Files): SkillDefinition[] =>
+    places.flatMap((place) => define(own, place, (fields) => skillFrom(fields, "command", place)));
+  return files.part(["commands", places], read, { isBulk: true });
+}
+
+/** `path` is a folder or one file. */
+export function readAgents(files: Files, path: string, origin: Origin): AgentDefinition[] {
+  return files.part(["agents", path, origin], (own) =>
+    placesUnder(own, path, origin).flatMap((place) =>
+      define(own, place, (fields) => agentFrom(fields, { ...place, pathName: basename(place.file).slice(0, -3) })),
+    ),
+  );
+}
+
+function skillFileIn(files: Files, home: string, origin: Origin): string | undefined {
+  if (files.kindOf(join(home, SKILL_FILE)) === "file") return join(home, SKILL_FILE);
+  // Windows and macOS ignore case, so a `skill.md` that works there reaches repositories.
+  const name = files.attempt(home, () => files.names(home, origin))?.find((one) => /^skill\.md$/i.test(one));
+  if (name === undefined && /(?<!readme)\.md$/i.test(home)) {
+    files.report(home, `a skill is a folder with a ${SKILL_FILE}, so this file is not loaded`);
+  }
+  return name && join(home, name);
+}
+
+function placesUnder(files: Files, path: string, origin: Origin): Place[] {
+  const isOneFile = /\.md$/i.test(path);
+  return (isOneFile ? [path] : files.markdownUnder(path, origin)).map((file) => {
+    const route = relative(isOneFile ? dirname(path) : path, file);
+    return { ...origin, file, pathName: route.slice(0, -".md".length).replaceAll(sep, ":") };
+  });
+}
+
+function define<Definition>(files: Files, place: Place, build: (fields: Fields) => Definition): Definition[] {
+  const { file } = place;
+  const definition = files.attempt(file, () => {
+    const text = files.prose(file, place);
+    if (text === undefined) throw new Error("it does not exist, or is a link to nothing");
+    return build(new Fields(text, (message) => files.report(file, message)));
+  });
+  return definition ? [definition] : [];
+}
