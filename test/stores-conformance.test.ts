@@ -1,7 +1,7 @@
 import { memoryStore } from "halyard";
 import { postgresStore } from "halyard/postgres";
+import { storeConformance } from "halyard/testing";
 import { describe, expect, test } from "vitest";
-import { storeConformance } from "../packages/testing/src/store-conformance/index.js";
 import { durableStores, postgresUrl, testPool, testSchema } from "./support/stores.js";
 
 const leaseMs = 2_000;

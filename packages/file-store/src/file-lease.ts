@@ -82,7 +82,7 @@ export class FileLease implements Lease {
   }
 
   async append(entries: readonly LogEntry[]): Promise<void> {
-    if (this.#keeper.hasEnded) throw this.#keeper.lose();
+    if (this.#keeper.hasEnded || !this.#grant.lock.isHeld) throw this.#keeper.lose();
     if (entries.length === 0) return;
     checkSequence(this.#grant.session, this.#lastSeq, entries);
     const text = this.#separator + entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");

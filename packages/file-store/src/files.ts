@@ -83,7 +83,8 @@ export async function despiteDeletion<Result>(write: () => Promise<Result>): Pro
     try {
       return await write();
     } catch (error) {
-      if (attempt === MAX_WRITE_ATTEMPTS || !hasCode(error, "ENOENT")) throw error;
+      // A recursive mkdir says ENOTDIR of a parent that vanishes as it looks.
+      if (attempt === MAX_WRITE_ATTEMPTS || !hasCode(error, "ENOENT", "ENOTDIR")) throw error;
     }
   }
 }

@@ -1,8 +1,12 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, rename, rmdir, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { FOLDER_IN_USE, namesIn, OWNER_ONLY_FOLDER, remove, succeeds, uniqueName, withDraft } from "./files.js";
 import type { ProcessIdentity } from "./process-identity.js";
+
+const SEIZED = ".seized";
+const SEIZE_RETRY_MS = 10;
 
 export interface Claimant {
   readonly identity: ProcessIdentity;
@@ -50,17 +54,27 @@ export async function takeLock(path: string, claimant: Claimant): Promise<Lock |
   return holder !== undefined && isAlive(path, holder, claimant.identity) ? undefined : claim(path, holder, claimant);
 }
 
-/** Takes the lock from whoever has it. */
+/** Takes the lock from any writer. It waits for another that has seized it, or the two could trade it for ever. */
 export async function seizeLock(path: string, claimant: Claimant): Promise<Lock> {
-  return (await claim(path, namesIn(path)[0], claimant)) ?? seizeLock(path, claimant);
+  for (; ; await sleep(SEIZE_RETRY_MS)) {
+    const [holder] = namesIn(path);
+    if (holder?.endsWith(SEIZED) && isAlive(path, holder, claimant.identity)) continue;
+    const lock = await claim(path, holder, claimant, SEIZED);
+    if (lock) return lock;
+  }
 }
 
 export function hasLiveHolder(path: string, identity: ProcessIdentity): boolean {
   return namesIn(path).some((holder) => isAlive(path, holder, identity));
 }
 
-async function claim(path: string, holder: string | undefined, claimant: Claimant): Promise<Lock | undefined> {
-  const name = [claimant.identity.name, Date.now(), claimant.leaseMs, uniqueName()].join(".");
+async function claim(
+  path: string,
+  holder: string | undefined,
+  claimant: Claimant,
+  mark = "",
+): Promise<Lock | undefined> {
+  const name = [claimant.identity.name, Date.now(), claimant.leaseMs, uniqueName()].join(".") + mark;
   const folder = join(path, name);
   const hasWon = await (holder ? succeeds(rename(join(path, holder), folder), "ENOENT") : createLock(path, name));
   return hasWon ? new Lock(folder, holder !== undefined) : undefined;

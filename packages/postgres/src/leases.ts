@@ -90,6 +90,8 @@ function holdLease(database: Database, grant: Grant, row: SessionRow): Lease {
   async function append(entries: readonly LogEntry[]): Promise<void> {
     if (keeper.hasEnded) throw keeper.lose();
     if (entries.length === 0) return;
+    // A writer that was replaced before it read the log numbers on from its successor's entries.
+    if (entries[0]?.seq !== lastSeq + 1 && !(await renew())) throw keeper.lose();
     checkSequence(session, lastSeq, entries);
     const next = infoAfter(session, info, entries);
     const parentKey = next.parentId === undefined ? "" : keyOf({ tenant: session.tenant, id: next.parentId });

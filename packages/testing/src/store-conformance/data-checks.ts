@@ -68,7 +68,7 @@ export const dataChecks: Checks = {
         store
           .putRecord("acme", "tasks", record)
           .then(() => store.putRecord("acme", "tasks", { ...record, version: 2 })),
-        store.delete(SESSION),
+        ...times(4, () => store.delete(SESSION)),
         round % 3 ? store.deleteRecord("acme", "tasks", record.key) : store.deleteRecords("acme", "tasks"),
       ]);
       await store.post(SESSION, item(`last ${round}`));

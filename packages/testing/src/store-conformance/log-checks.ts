@@ -89,14 +89,17 @@ export const logChecks: Checks = {
     assert.deepEqual(losses, ["lease_lost"]);
   },
 
-  async "a writer that has not heard of its loss cannot append"(store) {
-    const old = await leaseOn(store, SESSION);
-    await old.append(numbered([note("old")]));
-    await store.delete(SESSION);
-    const entries = await write(store, SESSION, note("new"));
-    await assert.rejects(old.append(numbered([note("stale")], 1)), LEASE_LOST);
-    await old.release();
-    assertSameJson(await store.read(SESSION), entries);
+  async "a writer that has not heard of its loss cannot append, wherever it takes the log to end"(store) {
+    for (const after of [1, 2]) {
+      await store.delete(SESSION);
+      const old = await leaseOn(store, SESSION);
+      await old.append(numbered([note("old")]));
+      await store.delete(SESSION);
+      const entries = await write(store, SESSION, note("new"));
+      await assert.rejects(old.append(numbered([note("stale")], after)), LEASE_LOST);
+      await old.release();
+      assertSameJson(await store.read(SESSION), entries);
+    }
   },
 
   async "a watcher of posts hears of them"(store) {
