@@ -27,7 +27,7 @@ export type {
 } from "@halyard/core";
 export { AgentError, ModelError, memoryStore } from "@halyard/core";
 export type { HookCallback, HookEvent, HookGroup, HookHandler, HookInput, HookOutput, Hooks } from "@halyard/hooks";
-export type { Elicitation, ElicitationAnswer, McpServerConfig, McpServerStatus } from "@halyard/mcp";
+export type { Elicitation, ElicitationAnswer, McpServerConfig, McpServerStatus, McpSettings } from "@halyard/mcp";
 export type { CanUseTool, PermissionAnswer } from "@halyard/permissions";
 export type {
   AuditRecord,
