@@ -179,6 +179,7 @@ describe("audit", () => {
     const session = agent.session({ id: text });
     const { approvals } = await session.run(text, { by: "ann", requestId: text });
     await session.respond(approvals[0].id, { behavior: "allow", by: `bob ${text}` });
+    await model.deps.clock.sleep(60_000);
     return session.resume();
   }
 
@@ -189,6 +190,8 @@ describe("audit", () => {
       .split("\n")
       .map((line) => JSON.parse(line));
     expect(records).toEqual(await session.audit());
+    const timeOf = (kind) => Date.parse(records.find(({ type }) => type === kind).time);
+    expect(timeOf("run_resumed") - timeOf("approval_answered")).toBe(60_000);
     expect(records.filter(({ type }) => type !== "note")).toMatchObject([
       { type: "run_started", by: "ann" },
       { type: "prompt", by: "ann", text: "A7" },

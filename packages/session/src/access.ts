@@ -9,7 +9,12 @@ export async function withView<Result>(handle: Handle, read: (view: View) => Res
   const { hub, store, session } = handle;
   const { extensions } = await hub.config.deps();
   const log = hub.writers.get(handle.keyText)?.log;
-  if (log && !log.hasFailed) return read(log.view);
+  if (log && !log.hasFailed) {
+    const result = read(log.view);
+    // The writer's view runs ahead of the store, and nobody may be told what could yet be lost.
+    await log.append();
+    return result;
+  }
   const view = await readView({ store, session, view: await hub.views.take(handle) }, [...extensions, requestTracking]);
   const result = read(view);
   hub.views.keep(handle, view);

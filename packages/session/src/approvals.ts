@@ -33,7 +33,8 @@ export async function respondTo(handle: Handle, approvalId: string, given: Appro
     const earlier = posted.find(({ id }) => id === inboxId(approvalId))?.entry;
     return earlier?.type === "approval_resolved" ? outcomeAfter(earlier.answer) : "expired";
   }
-  const isFirst = await post(handle, { type: "approval_resolved", approvalId, answer }, inboxId(approvalId));
+  const entry = { type: "approval_resolved", approvalId, answer, answeredAt: clock.now() } as const;
+  const isFirst = await post(handle, entry, inboxId(approvalId));
   return isFirst ? "accepted" : "already_resolved";
 }
 

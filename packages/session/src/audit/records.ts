@@ -84,7 +84,8 @@ export class Auditor {
     if (entry.type === "request_started") this.#requestedAt = entry.at;
     const happening = this.#ofConversation(entry) ?? this.#ofCall(entry);
     const place = { sessionId: this.#sessionId, seq: entry.seq, runId: this.#run?.runId };
-    return happening && { time: new Date(entry.at).toISOString(), ...place, ...happening };
+    const at = (entry.type === "approval_resolved" && entry.answeredAt) || entry.at;
+    return happening && { time: new Date(at).toISOString(), ...place, ...happening };
   }
 
   #ofConversation(entry: LogEntry): Happening | undefined {
