@@ -12,11 +12,13 @@ import { type RetryOptions, retry } from "./retry.js";
 import { type SandboxOptions, sandbox } from "./sandbox.js";
 import { type SessionsMethods, type SessionsOptions, sessions } from "./sessions.js";
 import { type SkillsOptions, skills } from "./skills.js";
+import { type TeamsOptions, teams } from "./teams.js";
 
 export type FeatureOptions = ModelOptions &
   PromptOptions &
   ProjectOptions &
   AgentsOptions &
+  TeamsOptions &
   HooksOptions &
   PermissionOptions &
   SandboxOptions &
@@ -36,6 +38,7 @@ export const FEATURES = [
   prompt,
   project,
   agents,
+  teams,
   hooks,
   permissions,
   sandbox,
