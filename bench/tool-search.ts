@@ -28,7 +28,7 @@ async function search(copies: number): Promise<{ misses: string[]; cpuMs: number
     last = request;
     return (replies.shift() ?? says("Done.")) as never;
   };
-  await using agent = createAgent({ tools: toolsFor(copies, true), deps: { callModel } });
+  await using agent = createAgent({ tools: toolsFor(copies, true), compaction: false, deps: { callModel } });
   const before = process.cpuUsage();
   await agent.run("Go");
   const { user, system } = process.cpuUsage(before);

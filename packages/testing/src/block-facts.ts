@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isRecord } from "@halyard/core";
+import { imageFacts, isRecord, visiblePdfPages } from "@halyard/core";
 import { InvalidRequest } from "./wire.js";
 
 export interface BlockFacts {
@@ -8,8 +8,10 @@ export interface BlockFacts {
   readonly tokens: number;
 }
 
-const IMAGE_TOKENS = 1600;
-const PDF_BYTES_PER_TOKEN = 40;
+const UNSEEN_IMAGE_TOKENS = 1600;
+const MAX_IMAGE_TOKENS = 4784;
+const PATCH_PIXELS = 28;
+const PDF_PAGE_TOKENS = 2400;
 
 /** This server's own count, on purpose not the estimate that the harness uses. */
 export function countTokens(text: string): number {
@@ -26,6 +28,13 @@ export class BlockReader {
     this.#known.set(block, facts);
     return facts;
   }
+}
+
+function mediaTokens(type: string, base64: string): number {
+  if (type === "document") return PDF_PAGE_TOKENS * (visiblePdfPages(base64) || 1);
+  const image = imageFacts(base64);
+  if (!image) return UNSEEN_IMAGE_TOKENS;
+  return Math.min(MAX_IMAGE_TOKENS, Math.ceil(image.width / PATCH_PIXELS) * Math.ceil(image.height / PATCH_PIXELS));
 }
 
 function read(block: object): BlockFacts {
@@ -46,8 +55,7 @@ function read(block: object): BlockFacts {
   const visitFields = (fields: Record<string, unknown>, isCounted: boolean): void => {
     const { type, source } = fields;
     const isMedia = (type === "image" || type === "document") && isRecord(source) && source.type !== "text";
-    if (isMedia)
-      tokens += IMAGE_TOKENS + (type === "image" ? 0 : Math.ceil(String(source.data).length / PDF_BYTES_PER_TOKEN));
+    if (isMedia) tokens += mediaTokens(type, typeof source.data === "string" ? source.data : "");
     for (const key of Object.keys(fields).sort()) {
       if (key === "cache_control" || fields[key] === undefined) continue;
       visitText(key, false);

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import type { ModelFacts, WireUsage } from "@halyard/core";
 import type { BlockReader } from "./block-facts.js";
-import { blocksOf, type Marked, type WireBlock, type WireBody } from "./wire.js";
+import { blocksOf, type Marked, toolsLoadedBy, type WireBody } from "./wire.js";
 
 const LOOK_BACK_POSITIONS = 20;
 const LIFETIME_MS = { "5m": 5 * 60_000, "1h": 60 * 60_000 } as const;
 
-interface Position {
+export interface Position {
+  readonly part: string;
   readonly digest: string;
   /** Of the whole request up to and including this block. */
   readonly tokens: number;
@@ -16,23 +17,18 @@ interface Position {
 /** The request in the order in which it is cached: tools, system, messages. */
 export function positionsOf(body: WireBody, reader: BlockReader): Position[] {
   const positions: Position[] = [];
-  const add = (part: Marked, salt: string, extraTokens = 0): void => {
-    const { digest, tokens } = reader.factsOf(part);
-    const lifetime = part.cache_control ? (part.cache_control.ttl === "1h" ? "1h" : "5m") : undefined;
-    positions.push({ digest: salt + digest, tokens: (positions.at(-1)?.tokens ?? 0) + tokens + extraTokens, lifetime });
+  const add = (part: string, block: Marked, salt: string, loaded: readonly object[] = []): void => {
+    const facts = [block, ...loaded].map((item) => reader.factsOf(item));
+    const tokens = facts.reduce((sum, item) => sum + item.tokens, positions.at(-1)?.tokens ?? 0);
+    const lifetime = block.cache_control ? (block.cache_control.ttl === "1h" ? "1h" : "5m") : undefined;
+    positions.push({ part, digest: salt + facts.map(({ digest }) => digest).join(), tokens, lifetime });
   };
   // A deferred tool costs nothing until a result refers to it.
-  const referencedTokens = (block: WireBlock): number =>
-    (block.type === "tool_result" ? blocksOf(block.content) : []).reduce((sum, part) => {
-      const tool = part.type === "tool_reference" && body.tools?.find(({ name }) => name === part.tool_name);
-      return sum + (tool ? reader.factsOf(tool).tokens : 0);
-    }, 0);
-
-  for (const tool of body.tools ?? []) if (!tool.defer_loading) add(tool, "");
-  for (const block of blocksOf(body.system)) add(block, body.speed ?? "");
+  for (const tool of body.tools ?? []) if (!tool.defer_loading) add("tools", tool, "");
+  for (const block of blocksOf(body.system)) add("system", block, body.speed ?? "");
   const settings = JSON.stringify([body.speed, body.thinking, body.output_config, body.tool_choice]);
   for (const { role, content } of body.messages) {
-    for (const block of blocksOf(content)) add(block, role + settings, referencedTokens(block));
+    for (const block of blocksOf(content)) add("messages", block, role + settings, toolsLoadedBy(block, body));
   }
   return positions;
 }

@@ -52,6 +52,7 @@ export function planReply(
 function streamedText(block: ScriptedBlock): string {
   if (block.type === "text") return block.text;
   if (block.type === "thinking") return block.thinking;
+  if (block.type === "compaction" && typeof block.content === "string") return block.content;
   if (block.type !== "tool_use") return "";
   return "rawInput" in block ? block.rawInput : JSON.stringify(block.input);
 }
@@ -80,6 +81,9 @@ export function* blockEvents({ block, streamed, isCut }: PlannedBlock, index: nu
   } else if (block.type === "tool_use") {
     yield start({ ...block, input: {} });
     yield* deltas((partial_json) => ({ type: "input_json_delta", partial_json }));
+  } else if (block.type === "compaction") {
+    yield start({ ...block, content: null });
+    yield { type: "content_block_delta", index, delta: { type: "compaction_delta", content: streamed || null } };
   } else {
     yield start(block);
   }

@@ -1,12 +1,8 @@
 import { isBlankText, isRecord, isServerCall, isThinking, type ModelFacts } from "@halyard/core";
-import { blocksOf, InvalidRequest, type Marked, type WireBlock, type WireBody, type WireMessage } from "./wire.js";
+import { checkMedia } from "./media-rules.js";
+import { blocksOf, ensure, type Marked, type WireBlock, type WireBody, type WireMessage } from "./wire.js";
 
-const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
-const MAX_IMAGE_BASE64_CHARS = 10 * 1024 * 1024;
-
-function ensure(condition: unknown, message: string): asserts condition {
-  if (!condition) throw new InvalidRequest(message);
-}
+const MAX_DEFERRED_TOOLS = 10_000;
 
 /** Throws `InvalidRequest` for what the Messages API answers with a 400, short of thinking and size. */
 export function checkRequest(body: WireBody, facts: ModelFacts): void {
@@ -22,8 +18,9 @@ export function checkRequest(body: WireBody, facts: ModelFacts): void {
     );
     for (const [at, block] of blocks.entries()) checkBlock(block, `messages.${index}.content.${at}`, body);
   }
+  checkMedia(body, facts);
   checkPairing(body.messages);
-  checkEnding(body);
+  if (!body.compaction) checkEnding(body);
 }
 
 function checkParameters(body: WireBody, facts: ModelFacts): void {
@@ -59,6 +56,7 @@ function checkParameters(body: WireBody, facts: ModelFacts): void {
 function checkTools({ tools = [] }: WireBody, facts: ModelFacts): void {
   ensure(new Set(tools.map(({ name }) => name)).size === tools.length, "tools: Tool names must be unique.");
   ensure(tools.length === 0 || tools.some((tool) => !tool.defer_loading), "tools: At least one tool must stay loaded");
+  ensure(tools.filter((tool) => tool.defer_loading).length <= MAX_DEFERRED_TOOLS, "tools: Too many deferred tools");
   for (const [index, { name, type, input_schema: schema, defer_loading, cache_control }] of tools.entries()) {
     const place = `tools.${index}`;
     ensure(
@@ -94,15 +92,6 @@ function checkBlock(block: WireBlock, place: string, body: WireBody): void {
   if (block.type === "tool_use") {
     ensure(/^[\w-]+$/.test(block.id), `${place}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'`);
     ensure(isRecord(block.input), `${place}.tool_use.input: Input should be a valid dictionary`);
-  } else if (block.type === "image" && block.source.type === "base64") {
-    ensure(
-      IMAGE_TYPES.includes(block.source.media_type),
-      `${place}.image.source.base64.media_type: Input is not allowed`,
-    );
-    ensure(
-      block.source.data.length <= MAX_IMAGE_BASE64_CHARS,
-      `${place}.image.source.base64: image exceeds 10 MB maximum`,
-    );
   } else if (block.type === "tool_reference") {
     const isKnown = body.tools?.some(({ name }) => name === block.tool_name);
     ensure(isKnown, `Tool reference '${block.tool_name}' not found in available tools`);

@@ -1,11 +1,13 @@
 import { type ModelOverrides, modelTable } from "@halyard/anthropic";
-import type { Charge, Clock, ModelFacts, ModelReply, StreamEvent, WireUsage } from "@halyard/core";
+import type { Charge, Clock, JsonObject, ModelFacts, ModelReply, StreamEvent, WireUsage } from "@halyard/core";
 import { addCharges, chargeFor, NO_CHARGE } from "@halyard/core";
 import { BlockReader } from "./block-facts.js";
-import { PromptCache, positionsOf } from "./prompt-cache.js";
+import { CacheDiagnostics } from "./cache-diagnostics.js";
+import { type Position, PromptCache, positionsOf } from "./prompt-cache.js";
 import { blockEvents, type OutputLimit, type PlannedReply, planReply } from "./reply-builder.js";
 import { checkRequest } from "./request-rules.js";
 import type { ApiError, Script, ScriptedReply, Step, StepInput } from "./script.js";
+import { asCompaction, checkServerFeatures, withResultsCleared } from "./server-features.js";
 import { ThinkingBinding } from "./thinking-binding.js";
 import { InvalidRequest, type WireBody } from "./wire.js";
 
@@ -38,6 +40,16 @@ export interface Answer {
 
 export type Response = Exclude<Step, ScriptedReply> | Answer;
 
+interface Checked {
+  readonly binding: ThinkingBinding;
+  /** Of what the model sees, after any clearing. */
+  readonly positions: readonly Position[];
+  readonly inputTokens: number;
+  readonly clearingReport: JsonObject | null;
+}
+
+type Header = Required<Pick<ModelReply, "id" | "model" | "usage" | "diagnostics" | "context_management">>;
+
 /** The Messages API without a transport: its rules, its window, its cache and its bill, around a script. */
 export class Simulator implements ModelRecord {
   readonly rejections: string[] = [];
@@ -47,6 +59,7 @@ export class Simulator implements ModelRecord {
   readonly #factsOf: (model: string) => ModelFacts;
   readonly #reader = new BlockReader();
   readonly #cache = new PromptCache();
+  readonly #diagnostics = new CacheDiagnostics();
   #accepted = 0;
 
   constructor(script: Script, models: ModelOverrides | undefined, clock: Clock) {
@@ -56,21 +69,15 @@ export class Simulator implements ModelRecord {
   }
 
   /** Throws when there is no step left. */
-  async respond(body: WireBody, purpose?: string): Promise<Response> {
+  async respond(body: WireBody, purpose?: string, betas?: readonly string[]): Promise<Response> {
     const facts = this.#factsOf(String(body.model));
-    let checked: { binding: ThinkingBinding; positions: ReturnType<typeof positionsOf>; inputTokens: number };
+    let checked: Checked;
     try {
-      checkRequest(body, facts);
-      const positions = positionsOf(body, this.#reader);
-      const inputTokens = positions.at(-1)?.tokens ?? 0;
-      if (inputTokens > facts.contextWindow) {
-        throw new InvalidRequest(`prompt is too long: ${inputTokens} tokens > ${facts.contextWindow} maximum`);
-      }
-      checked = { binding: new ThinkingBinding(body, this.#reader, facts.bindsThinking), positions, inputTokens };
+      checked = this.#check(body, facts, betas);
     } catch (error) {
       if (!(error instanceof InvalidRequest)) throw error;
       this.rejections.push(error.message);
-      return { error: { status: 400, type: "invalid_request_error", message: error.message } };
+      return { error: { status: 400, type: "invalid_request_error", message: error.message, ...error.fields } };
     }
 
     const index = this.#accepted++;
@@ -83,7 +90,12 @@ export class Simulator implements ModelRecord {
         ? { tokens: roomTokens, stopReason: "model_context_window_exceeded" }
         : { tokens: body.max_tokens, stopReason: "max_tokens" };
     // Unique within a conversation, also when one is continued against a new script.
-    const plan = planReply(step, limit, checked.binding, `toolu_${body.messages.length}_${index}`);
+    const plan = planReply(
+      body.compaction ? asCompaction(step, checked.binding) : step,
+      limit,
+      checked.binding,
+      `toolu_${body.messages.length}_${index}`,
+    );
     const usage: WireUsage = {
       ...this.#cache.account(body.model, checked.positions, facts, this.#clock.now()),
       // A stream that breaks never reports its output, and is not charged for it here.
@@ -92,7 +104,31 @@ export class Simulator implements ModelRecord {
       ...step.usage,
     };
     this.bill = addCharges(this.bill, chargeFor(usage, body.model, this.#factsOf));
-    return this.#answer(step, plan, { id: `msg_${index}`, model: body.model, usage });
+    const id = `msg_${index}`;
+    const diagnostics = this.#diagnostics.diagnose(body, checked.positions, id);
+    return this.#answer(step, plan, {
+      id,
+      model: body.model,
+      usage,
+      diagnostics,
+      context_management: checked.clearingReport,
+    });
+  }
+
+  #check(body: WireBody, facts: ModelFacts, betas: readonly string[] | undefined): Checked {
+    checkRequest(body, facts);
+    checkServerFeatures(body, facts, betas);
+    const sizeOf = (positions: readonly Position[]): number => positions.at(-1)?.tokens ?? 0;
+    const { seen, report = null } = withResultsCleared(body, this.#reader, () =>
+      sizeOf(positionsOf(body, this.#reader)),
+    );
+    const positions = positionsOf(seen, this.#reader);
+    const inputTokens = sizeOf(positions);
+    if (inputTokens > facts.contextWindow) {
+      throw new InvalidRequest(`prompt is too long: ${inputTokens} tokens > ${facts.contextWindow} maximum`);
+    }
+    const binding = new ThinkingBinding(body, this.#reader, facts.bindsThinking);
+    return { binding, positions, inputTokens, clearingReport: report };
   }
 
   assertDrained(): void {
@@ -109,7 +145,7 @@ export class Simulator implements ModelRecord {
     return typeof step === "function" ? step(input) : step;
   }
 
-  #answer(step: ScriptedReply, plan: PlannedReply, header: { id: string; model: string; usage: WireUsage }): Answer {
+  #answer(step: ScriptedReply, plan: PlannedReply, header: Header): Answer {
     const { breaksWith, blockDelayMs, headers = {}, stop_details = null, container = null } = step;
     const ending = { stop_reason: plan.stopReason, stop_details, container };
     const message = { ...header, type: "message", role: "assistant" };

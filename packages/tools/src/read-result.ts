@@ -4,6 +4,8 @@ import { defineTool } from "./tool.js";
 /** The ids of other sessions whose handles this one inherited with its history, as a fork does. */
 export const INHERITED_RESULTS_STATE_KEY = "inheritedResults";
 
+/** Such a handle holds the JSON of an image or document block. */
+const MEDIA_HANDLE_PREFIX = "media-";
 const DEFAULT_PAGE_CHARS = 20_000;
 const MAX_PAGE_CHARS = 50_000;
 const MAX_MATCHES = 50;
@@ -12,7 +14,7 @@ const MATCH_CONTEXT_CHARS = 120;
 export const readResultTool = defineTool({
   name: "ReadResult",
   description:
-    "Reads text that was stored under a handle instead of being shown in full. " +
+    "Reads text or media that was stored under a handle instead of being shown in full. " +
     "Give `offset` to page through it, or `pattern` to find where some words occur.",
   inputSchema: {
     type: "object",
@@ -30,6 +32,7 @@ export const readResultTool = defineTool({
   async call({ handle, offset = 0, limit = DEFAULT_PAGE_CHARS, pattern }, { run }) {
     const text = await findStored(run, handle);
     if (text === undefined) throw new Error(`Nothing is stored under the handle "${handle}" in this session.`);
+    if (handle.startsWith(MEDIA_HANDLE_PREFIX)) return [JSON.parse(text) as unknown];
     if (offset > text.length) throw new Error(`The text has only ${text.length} characters.`);
     return pattern === undefined ? page(text, offset, Math.min(limit, MAX_PAGE_CHARS)) : search(text, offset, pattern);
   },

@@ -13,7 +13,7 @@ import { readResultTool } from "./read-result.js";
 import { type CompiledSchema, compileSchema } from "./schema.js";
 import { type AnyTool, checkTool, isServerTool, type Tool } from "./tool.js";
 import { toolNews } from "./tool-news.js";
-import { isDeferrable, namesInBrief, toolSearchTool } from "./tool-search.js";
+import { expectsLateTools, isDeferrable, namesInBrief, toolSearchTool } from "./tool-search.js";
 
 interface Listing {
   readonly lists: readonly (readonly AnyTool[])[];
@@ -54,7 +54,12 @@ export class ToolRegistry {
   }
 
   async available(run: RunScope): Promise<AnyTool[]> {
-    return [...(await this.#listed(run)).byName.values()].filter((tool) => isAvailable(tool, run));
+    const tools = [...(await this.#listed(run)).byName.values()].filter((tool) => isAvailable(tool, run));
+    // The tool list cannot change once it is sent, so the way to later tools must be in it from the start.
+    const hasSearch = run.view.prompt
+      ? run.view.tools.loaded.some(({ name }) => name === this.#searchTool.name)
+      : tools.some(isDeferrable) || run.handlers(expectsLateTools).some((expects) => expects(run));
+    return hasSearch ? tools : tools.filter((tool) => tool !== this.#searchTool && tool !== callToolTool);
   }
 
   async find(name: string, run: RunScope): Promise<Tool | undefined> {
@@ -117,9 +122,7 @@ export class ToolRegistry {
     const tools = lists.flat();
     for (const tool of tools) checkTool(tool);
     const switchable = tools.filter(({ isEnabled }) => typeof isEnabled === "function");
-    // The tool list cannot change once it is sent, so the way to later tools must be in it from the start.
-    const needsSearch = lists.length > 1 || switchable.length > 0 || tools.some(isDeferrable);
-    return { lists, switchable, byName: indexByName([...tools, ...(needsSearch ? this.#builtIn : [readResultTool])]) };
+    return { lists, switchable, byName: indexByName([...tools, ...this.#builtIn]) };
   }
 }
 

@@ -1,6 +1,9 @@
-import { type ClientToolDefinition, pinnedKey, type RunScope, type ToolDefinition } from "@halyard/core";
+import { type ClientToolDefinition, definePoint, pinnedKey, type RunScope, type ToolDefinition } from "@halyard/core";
 import { type AnyTool, defineTool } from "./tool.js";
 import type { ToolIndex } from "./tool-index.js";
+
+/** Any answer of true. Whether this source's tools may grow later, so that a new session needs ToolSearch. */
+export const expectsLateTools = definePoint<(run: RunScope) => boolean>("expects_late_tools");
 
 const DEFAULT_MATCHES = 5;
 const MAX_MATCHES = 20;

@@ -1,0 +1,44 @@
+import { estimateContentTokens, type ViewEdit } from "@halyard/core";
+import { blocksIn, changingBlocks } from "./blocks.js";
+import type { Draft } from "./draft.js";
+import { shortened } from "./levels.js";
+import type { Limits } from "./limits.js";
+import { referredCall } from "./repeated-reads.js";
+
+const MAX_PROTECTED_WINDOW_SHARE = 0.9;
+const TAIL_RESULT_HEAD_CHARS = 2000;
+
+/** The tail is edited in two cases only: a reference has lost its original, or it cannot fit the window by itself. */
+export function fitTail(draft: Draft, { windowTokens }: Limits): void {
+  const level = draft.steps.at(-1)?.level ?? "collapse";
+  draft.apply(level, danglingReferences(draft));
+  const maxTokens = windowTokens * MAX_PROTECTED_WINDOW_SHARE;
+  for (
+    let limit = maxTokens / 2;
+    limit > TAIL_RESULT_HEAD_CHARS && draft.tokensWith(draft.tail) > maxTokens;
+    limit /= 2
+  ) {
+    const edits = changingBlocks(draft.messages, [draft.tailStart, draft.messages.length], (block) =>
+      block.type === "tool_result" && estimateContentTokens(block.content) > limit
+        ? shortened(block, TAIL_RESULT_HEAD_CHARS, draft.keep)
+        : undefined,
+    );
+    draft.apply(level, edits);
+  }
+}
+
+/** Where an original has left the view, its content moves to the first reference to it in the tail. */
+function danglingReferences(draft: Draft): ViewEdit[] {
+  const inView = new Set(blocksIn(draft.messages));
+  const gone = new Map(
+    blocksIn(draft.original).flatMap((block) =>
+      block.type === "tool_result" && !inView.has(block) ? [[block.tool_use_id, block]] : [],
+    ),
+  );
+  return changingBlocks(draft.messages, [draft.tailStart, draft.messages.length], (block) => {
+    const original = gone.get(referredCall(block) ?? "");
+    if (!original || block.type !== "tool_result") return undefined;
+    gone.delete(original.tool_use_id);
+    return { ...block, content: original.content };
+  });
+}
