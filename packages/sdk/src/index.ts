@@ -1,10 +1,12 @@
 export type { SandboxSettings } from "@halyard/coding";
+export type { CompactionOptions } from "@halyard/compaction";
 export type {
   AgentEvent,
   Approval,
   ApprovalAnswer,
   CallModel,
   ContentBlock,
+  ContextUsage,
   ErrorCode,
   EventOf,
   Extension,

@@ -13,4 +13,5 @@ export type { Infer, Schema } from "./schema-types.js";
 export { parseAnswer, structuredOutput } from "./structured-output.js";
 export * from "./tool.js";
 export { toolDeps } from "./tool-deps.js";
+export { expectsLateTools } from "./tool-search.js";
 export type * from "./touches.js";
