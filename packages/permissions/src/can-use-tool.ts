@@ -1,5 +1,6 @@
 import { type ApprovalAnswer, type Awaitable, copyJson, type Extension, type JsonObject, on } from "@halyard/core";
 import { answerAsk } from "@halyard/tools";
+import { ruleProblem } from "./rule.js";
 
 export interface PermissionRequest {
   readonly signal: AbortSignal;
@@ -31,6 +32,10 @@ export function askHost(canUseTool: CanUseTool): Extension {
         const { reason, summary, suggestedRules = [] } = approval;
         const request = { signal, toolUseId, sessionId, context, reason, summary, suggestedRules };
         const answer = await canUseTool(call.tool.name, copyJson(call.input), request);
+        for (const rule of (answer?.behavior === "allow" && answer.saveRules) || []) {
+          const problem = ruleProblem(rule, "allow");
+          if (problem) throw new TypeError(`the rule to save, ${JSON.stringify(rule)}, ${problem}`);
+        }
         return answer ?? { behavior: "deny", message: "canUseTool gave no answer.", source: "error" };
       }),
     ],

@@ -1,2 +1,6 @@
 export * from "./can-use-tool.js";
-export * from "./modes.js";
+export { modeOf } from "./mode.js";
+export { matchesRule, permissionPolicy } from "./permissions.js";
+export { planReminder, planTools } from "./plan-mode.js";
+export { PROTECTED_FILES, PROTECTED_FOLDERS } from "./protected-paths.js";
+export { ruleProblem } from "./rule.js";

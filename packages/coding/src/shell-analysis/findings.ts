@@ -12,7 +12,11 @@ export interface Outcome {
   readonly failed: Directories;
 }
 
+const BASE_ALLOWANCE = 10_000;
+const MAX_REREADS = 4;
+const MAX_DEPTH = 24;
 const MAX_DIRECTORIES = 8;
+const MAX_DIRECTORY_CHARS = 1024;
 const STREAMS = /^\/dev\/(null|stdin|stdout|stderr|zero|u?random|fd\/[012])$/;
 
 export function either(a: Directories, b: Directories): Directories {
@@ -43,7 +47,10 @@ export function locate(uses: readonly FileUse[], directories: Directories): File
 export function entered(target: Arg, directories: Directories): Directories {
   const { value } = target;
   if (value === undefined || target.isGlob) return [undefined];
-  return value.startsWith("/") ? [posix.resolve(value)] : directories.map((from) => from && posix.resolve(from, value));
+  return (value.startsWith("/") ? ["/"] : directories).map((from) => {
+    const directory = from && posix.resolve(from, value);
+    return directory && directory.length <= MAX_DIRECTORY_CHARS ? directory : undefined;
+  });
 }
 
 /** What the analysis of one command line has gathered so far. */
@@ -59,8 +66,19 @@ export class Findings {
   /** How many wrappers, scripts and loops lie around the place being read. */
   depth = 0;
 
-  constructor(bindings: Bindings) {
+  #allowance: number;
+
+  constructor(bindings: Bindings, commandChars: number) {
     this.bindings = bindings;
+    this.#allowance = BASE_ALLOWANCE + commandChars * MAX_REREADS;
+  }
+
+  /** Loops and nested scripts are read more than once. This keeps all the work in step with the command's length. */
+  mayRead(chars: number): boolean {
+    this.#allowance -= chars;
+    const isAffordable = this.#allowance >= 0 && this.depth <= MAX_DEPTH;
+    if (!isAffordable) this.giveUp("it is nested too deeply");
+    return isAffordable;
   }
 
   giveUp(because: string): void {
@@ -74,6 +92,8 @@ export class Findings {
 
   /** Forgets the value of one variable, or of all. */
   forget(name?: string): void {
+    // Without these two, no word means what it seemed to.
+    if (name === "PWD" || name === "IFS") return this.forget();
     if (name !== undefined && !this.bindings.has(name)) return;
     this.bindings = new Map([...this.bindings].filter(([key]) => name !== undefined && key !== name));
   }

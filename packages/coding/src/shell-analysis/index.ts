@@ -1,5 +1,5 @@
 import type { AnalyzeCommand, CommandAnalysis } from "@halyard/tools";
-import { anyway, Findings } from "./findings.js";
+import { anyway, type Directories, Findings } from "./findings.js";
 import { Walker } from "./walker.js";
 import { literal } from "./words.js";
 
@@ -7,8 +7,15 @@ import { literal } from "./words.js";
 const MAX_PREAPPROVED_CHARS = 10_000;
 
 export const analyzeCommand: AnalyzeCommand = (command, { directory, home }) => {
-  const findings = new Findings(new Map([["HOME", literal(home)]]));
-  const ends = anyway(new Walker(findings).read(command, [directory]));
+  const findings = new Findings(new Map([["HOME", literal(home)]]), command.length);
+  let ends: Directories = [undefined];
+  try {
+    ends = anyway(new Walker(findings).read(command, [directory]));
+  } catch (error) {
+    // A long enough expression is deeper than the stack.
+    if (!(error instanceof RangeError)) throw error;
+    findings.giveUp("it is nested too deeply");
+  }
   if (findings.hasVariableArithmetic && findings.hasTextVariable)
     findings.giveUp("arithmetic on text can run a command");
   if (command.length > MAX_PREAPPROVED_CHARS) {

@@ -18,7 +18,6 @@ import { holdsCode, isHarmlessToExport, redefinesPrograms, setsVariables } from 
 import { type Arg, unknown } from "./words.js";
 import { unwrap, type Wrapped } from "./wrappers.js";
 
-const MAX_DEPTH = 24;
 const ASSIGNMENT = /^([^=\s/]+?)\+?=/;
 
 /** A program with its arguments, and what surrounds it. */
@@ -64,7 +63,10 @@ export function invoke(invocation: Invocation, findings: Findings, readScript: R
     const isTransparent = wrapped.kind === "transparent" && isAsNamed && !wrapped.isUnclear;
     const effect = isTransparent ? "reads" : wrapped.kind === "exact" ? "runs_anything" : "unknown";
     const { files } = name === "find" ? programNamed(name)(args) : { files: [] };
-    add({ effect, files }, isTransparent ? { usesEnvironment: false, knownStart: undefined } : {});
+    add(
+      { effect, files },
+      isTransparent ? { knownStart: undefined, ...(wrapped.commands && { usesEnvironment: false }) } : {},
+    );
     const isCovered = invocation.isCovered || !isTransparent;
     return runWrapped(wrapped, { ...invocation, variables: [], isCovered }, findings, readScript);
   }
@@ -91,10 +93,7 @@ function cdTarget(args: readonly Arg[], { bindings }: Findings, goesHome: boolea
 
 function runWrapped(wrapped: Wrapped, outer: Invocation, findings: Findings, readScript: ReadScript): Outcome {
   if (wrapped.isUnclear) findings.giveUp(`the options of ${outer.words[0]?.text} are not understood`);
-  if (findings.depth >= MAX_DEPTH) {
-    findings.giveUp("it is nested too deeply");
-    return stayingIn(outer.directories);
-  }
+  if (!findings.mayRead(outer.words.length)) return stayingIn(outer.directories);
   findings.depth++;
   const directories = wrapped.changesDirectory ? either(outer.directories, [undefined]) : outer.directories;
   let outcome = stayingIn(directories);

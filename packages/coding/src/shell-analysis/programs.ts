@@ -45,6 +45,16 @@ const jq = reader({
   isHarmlessScript: (filter) => !/\b(env|ENV|import|include|modulemeta)\b/.test(filter),
 });
 
+/** Given folders, it compares the files in them, through any links. */
+const diff: Program = (args) => {
+  const refused = "r l X recursive paginate exclude-from from-file to-file";
+  const { effect, files } = reader({ valued: "U C x exclude", refused, recursive: true })(args);
+  const contents = files.flatMap(({ arg, isTree }) =>
+    isTree && arg.value ? ["*", ".*"].map((names) => ({ ...arg, value: `${arg.value}/${names}`, isGlob: true })) : [],
+  );
+  return { effect, files: [...files, ...reading(contents, { isGuess: true })] };
+};
+
 /** Its second operand is a file to write. */
 const uniq: Program = (args) => {
   const { operands, isUnderstood } = parseOptions(args, { valued: "f s w" });
@@ -85,12 +95,7 @@ const TABLE: Readonly<Record<string, Program>> = {
   du: reader({ valued: "d", refused: "L X dereference files0-from exclude-from", startsHere: true }),
   tree: reader({ valued: "L I P", flags: "a d f i h s p F C dirsfirst gitignore noreport prune", startsHere: true }),
   file: reader({ flags: "b i L mime mime-type brief" }),
-  // Given folders, it compares the files in them, through any links.
-  diff: reader({
-    valued: "U C x exclude",
-    refused: "r l X recursive paginate exclude-from from-file to-file",
-    recursive: true,
-  }),
+  diff,
   sort: reader({
     valued: "k t o key field-separator output",
     refused: "o T output temporary-directory compress-program files0-from random-source",

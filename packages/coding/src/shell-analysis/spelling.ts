@@ -22,7 +22,7 @@ export function spell(
   variables: readonly string[],
 ): Pick<CommandPart, "forms" | "spellings" | "knownStart"> {
   const [program = literal(""), ...args] = words;
-  const name = literal(posix.basename(program.text));
+  const name = { ...program, text: posix.basename(program.text) };
   const plainest = [name, ...(name.text.toLowerCase() === "git" ? gitSubcommand(args) : args)];
   const written = [...variables, ...words.map(({ source }) => source)].join(" ");
   // An argument with a space in it keeps its quotes, or it would pass for two.

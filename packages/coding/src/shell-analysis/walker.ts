@@ -9,13 +9,10 @@ import { type Arg, argsOf, literal, unknown } from "./words.js";
 
 /** A loop over more words than this is read once, with its variable unknown. */
 const MAX_UNROLLED = 8;
-/** Bounds the work that nested loops, which are read more than once, can cause. */
-const MAX_STEPS = 100_000;
 
 /** Follows a script's control flow, keeping track of where the shell may be. */
 export class Walker {
   readonly #findings: Findings;
-  #steps = 0;
 
   constructor(findings: Findings) {
     this.#findings = findings;
@@ -42,10 +39,7 @@ export class Walker {
   }
 
   #node(node: PipelineNode | AndOr | CompoundList, from: Directories): Outcome {
-    if (++this.#steps > MAX_STEPS) {
-      this.#findings.giveUp("it is too intricate");
-      return stayingIn(from);
-    }
+    if (!this.#findings.mayRead(node.type === "Command" ? node.end - node.pos : 1)) return stayingIn(from);
     switch (node.type) {
       case "Command":
         return this.#command(node, from);
@@ -234,7 +228,9 @@ export class Walker {
       scan(node, findings, (script) => {
         // The nested command answers for its own variables.
         const uses = findings.inheritedUses;
+        findings.depth++;
         this.#script(script, from);
+        findings.depth--;
         findings.inheritedUses = uses;
       });
     }

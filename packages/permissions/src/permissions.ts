@@ -1,0 +1,42 @@
+import { configOf, type Extension, on } from "@halyard/core";
+import { answerAsk, authorize, hidePath, type ToolCall, withholdTool } from "@halyard/tools";
+import type { LoadAnalysis } from "./footprint.js";
+import { history } from "./history.js";
+import { modeOf } from "./mode.js";
+import { isHidden } from "./places.js";
+import { firstMatch, RuleBook } from "./rule-book.js";
+
+/** Rules and modes, read from the run's configuration layers and its session. */
+export function permissionPolicy(loadAnalysis: LoadAnalysis): Extension {
+  const book = new RuleBook();
+  let policy: typeof import("./policy.js") | undefined;
+  return {
+    name: "permissions",
+    projections: [history],
+    handlers: [
+      on(authorize, async (input, run) => {
+        const layers = configOf(run);
+        const mode = modeOf(run, layers);
+        const rules = book.rulesOf(run, layers);
+        const isUnrestricted = mode !== "plan" && rules.deny.length + rules.ask.length === 0;
+        if (isUnrestricted && input.byDefault.behavior === "allow" && !input.call.tool.touches) return undefined;
+        policy ??= await import("./policy.js");
+        return policy.decide(input, { rules, layers, mode, loadAnalysis });
+      }),
+      on(withholdTool, (tool, run) => firstMatch(book.rulesOf(run).deny, (list) => list.forTool(tool)) !== undefined),
+      on(hidePath, (path, run) => isHidden(path, book.rulesOf(run), run)),
+      on(answerAsk, async (input, run) => {
+        const mode = modeOf(run);
+        if (mode === "auto") return (await import("./classifier.js")).classify(input, run);
+        if (mode !== "dontAsk") return undefined;
+        const message = `${input.verdict.reason} Nobody can be asked in dontAsk mode.`;
+        return { behavior: "deny", message, source: "mode" };
+      }),
+    ],
+  };
+}
+
+/** Whether a rule matches any part of a call, as a deny would. Where that cannot be told, it does. */
+export async function matchesRule(rule: string, call: ToolCall, loadAnalysis: LoadAnalysis): Promise<boolean> {
+  return (await import("./policy.js")).matchOneRule(rule, call, loadAnalysis);
+}

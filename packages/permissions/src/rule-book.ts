@@ -1,0 +1,80 @@
+import { type ConfigLayer, configOf, type PermissionRules, type RunScope } from "@halyard/core";
+import { history } from "./history.js";
+import type { Behavior, Rule } from "./rule.js";
+import { RuleList } from "./rule-list.js";
+
+/** One list of rules, and where it holds. */
+export interface Source {
+  readonly list: RuleList;
+  /** For messages. */
+  readonly origin: string;
+  readonly cwd: string;
+  /** Where `/path` patterns start. */
+  readonly root: string;
+}
+
+export type Rules = Readonly<Record<Behavior, readonly Source[]>>;
+
+export interface Match {
+  readonly rule: Rule;
+  readonly source: Source;
+}
+
+const BEHAVIORS = ["deny", "ask", "allow"] as const;
+
+/** Finds the rules in force for a run. Each list is compiled once. */
+export class RuleBook {
+  readonly #compiled: Record<Behavior, WeakMap<object, RuleList>> = {
+    allow: new WeakMap(),
+    ask: new WeakMap(),
+    deny: new WeakMap(),
+  };
+
+  rulesOf(run: RunScope, layers: readonly ConfigLayer[] = configOf(run)): Rules {
+    const rules: Record<Behavior, Source[]> = { allow: [], ask: [], deny: [] };
+    const isLocked = layers.some(
+      ({ source, settings }) => source === "managed" && settings?.allowManagedPermissionRulesOnly,
+    );
+    for (let scope: RunScope | undefined = run; scope; scope = scope.parent) {
+      const { view } = scope;
+      const add = (given: PermissionRules | undefined, origin: string, mayAllow: boolean, root = view.cwd): void => {
+        for (const behavior of given ? BEHAVIORS : []) {
+          const texts = behavior === "allow" && !mayAllow ? undefined : given?.[behavior];
+          if (texts) rules[behavior].push({ list: this.#listOf(texts, behavior), origin, cwd: view.cwd, root });
+        }
+      };
+      for (const { permissions, source, file, root } of scope === run ? layers : configOf(scope)) {
+        const mayAllow = scope === run && (!isLocked || source === "managed");
+        add(permissions, file ?? (source === "option" ? "the options" : `the ${source} settings`), mayAllow, root);
+      }
+      add(view.setup?.permissions, "the session", !isLocked);
+      add(view.state(history).saved, "an earlier approval", !isLocked);
+    }
+    return rules;
+  }
+
+  #listOf(texts: readonly string[], behavior: Behavior): RuleList {
+    const known = this.#compiled[behavior].get(texts);
+    if (known) return known;
+    const list = new RuleList(texts.map(String), behavior);
+    this.#compiled[behavior].set(texts, list);
+    return list;
+  }
+}
+
+export function firstMatch(
+  sources: readonly Source[],
+  find: (list: RuleList, source: Source) => Rule | undefined,
+): Match | undefined {
+  for (const source of sources) {
+    const rule = find(source.list, source);
+    if (rule) return { rule, source };
+  }
+  return undefined;
+}
+
+/** Such as `the rule Read(.env) from the options`. */
+export function describe({ rule, source }: Match): string {
+  const flaw = rule.problem ? `, which covers every call until it is mended: it ${rule.problem}` : "";
+  return `the rule ${rule.text} from ${source.origin}${flaw}`;
+}
