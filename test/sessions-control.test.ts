@@ -44,12 +44,25 @@ describe.each(Object.entries(setups))("%s", (_, boot) => {
     expect(occurrences(await here.messages(), '"Use metric"')).toBe(1);
   });
 
-  test("LOOP-4: a steer while the request is being prepared, as during compaction, is in that request", async () => {
+  test("LOOP-4: a steer while the request is being prepared is in that request", async () => {
     let steer;
     const { here, there, requests } = pair({ extensions: [extension(on(prepare, () => steer()))] });
     steer = () => there.steer("Also this");
     await here.run("Go");
     expect(requests().map(({ messages }) => messages[0].content.at(-1).text)).toEqual(["Also this"]);
+  });
+
+  test("LOOP-4: a steer during compaction is delivered once, in the next request, and not summarised away", async () => {
+    const summary = vi.fn(async () => {
+      await there.steer("Use metric");
+      return "They talked at length.";
+    });
+    const levels = { snip: false, microCompact: false, collapse: false, summary };
+    const { here, there, requests } = pair({ compaction: { triggerTokens: 8000, keepRecentTokens: 500, levels } });
+    for (let run = 0; run < 10 && summary.mock.calls.length === 0; run++) await here.run("word ".repeat(1000));
+    expect(summary).toHaveBeenCalledTimes(1);
+    const after = requests().filter((request) => occurrences(request, "They talked at length.") > 0);
+    expect(after.map((request) => occurrences(request, '"Use metric"'))).toEqual([1]);
   });
 
   test("a steer cancels a tool that allows it", async () => {
