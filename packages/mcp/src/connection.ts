@@ -1,4 +1,4 @@
-import { abortable, type Clock, type RunScope } from "@halyard/core";
+import { abortable, type Clock, type RunScope, systemClock } from "@halyard/core";
 import { type Client, ProtocolErrorCode, type RequestOptions, SdkErrorCode } from "@modelcontextprotocol/client";
 import { type Catalog, readCatalog } from "./catalog.js";
 import { answerElicitation, type Caller } from "./elicitation.js";
@@ -13,6 +13,7 @@ const DEFAULT_STARTUP_WAIT_MS = 5000;
 const DEFAULT_CONNECT_TIMEOUT_MS = 30_000;
 const DEFAULT_IDLE_TIMEOUT_MS = 30 * 60_000;
 const REFRESH_WAIT_MS = 1000;
+const REFRESH_PAUSE_MS = 200;
 const FIRST_RETRY_MS = 1000;
 const MAX_RETRY_MS = 5 * 60_000;
 const OUTPUT_TAIL_CHARS = 8000;
@@ -186,15 +187,18 @@ export class Connection {
 
   #onListChanged(): void {
     this.#isStale = true;
-    const link = this.#live;
-    if (!link || this.#isRefreshing) return;
+    if (this.#live && !this.#isRefreshing) this.#settleWithin(REFRESH_WAIT_MS, this.#refresh());
+  }
+
+  async #refresh(): Promise<void> {
     this.#isRefreshing = true;
-    const refresh = async (): Promise<void> => {
+    for (let link = this.#live; link && this.#isStale; link = this.#live) {
       // If the list cannot be had, the last one stands.
-      while (this.#isStale) await this.#list(link, DEFAULT_CONNECT_TIMEOUT_MS).catch(() => {});
-      this.#isRefreshing = false;
-    };
-    this.#settleWithin(REFRESH_WAIT_MS, refresh());
+      await this.#list(link, DEFAULT_CONNECT_TIMEOUT_MS).catch(() => {});
+      // A server that reports a change at every listing must not keep the host busy.
+      if (this.#isStale) await systemClock.sleep(REFRESH_PAUSE_MS, this.#closed.signal).catch(() => {});
+    }
+    this.#isRefreshing = false;
   }
 
   #settleWithin(limitMs: number, work: Promise<unknown>): void {

@@ -10,7 +10,7 @@ import {
   type RunScope,
   textOf,
 } from "@halyard/core";
-import { type AnyTool, tools } from "@halyard/tools";
+import { type AnyTool, expectsLateTools, tools } from "@halyard/tools";
 import { nameSafe } from "./names.js";
 import { instructionsOf, Offers } from "./offers.js";
 import type { McpClientOptions } from "./options.js";
@@ -83,6 +83,7 @@ export function mcpClient(options: McpClientOptions): McpExtension {
     handlers: [
       on(beforeRun, (_moment, run) => connect(run)),
       on(tools, toolsOf),
+      on(expectsLateTools, (run) => serversOf(run).connections().length > 0),
       on(promptSections, () => sections),
       on(contributedPrompts, async (run) => (await serversOf(run).settled()).flatMap((one) => offers.prompts(one))),
       on(inventory, (run) => ({

@@ -48,7 +48,6 @@ export class Link {
     this.client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) =>
       owner.onElicitation(params, mcpReq.signal),
     );
-    this.client.onclose = () => void this.close("it closed the connection");
   }
 
   async open(timeoutMs: number): Promise<void> {
@@ -56,6 +55,8 @@ export class Link {
     this.#transport = createTransport({ ...this.#owner, signal, fail: (reason) => void this.close(reason) });
     const transport = await abortable(this.#transport, signal);
     await abortable(this.client.connect(transport, { timeout: timeoutMs }), signal);
+    // Not before now: the client closes when its handshake fails, which would hide the cause.
+    this.client.onclose = () => void this.close("it closed the connection");
     void this.client.autoOpenedSubscription?.closed.then(() => this.retire("it stopped reporting changes"));
   }
 

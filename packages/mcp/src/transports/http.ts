@@ -53,9 +53,9 @@ export function httpTransport(
   const options = { fetch: withHeaders, ...(authProvider && { authProvider }) };
   if (type === "http") return new HttpTransport(new URL(url), options);
   const transport = new SSEClientTransport(new URL(url), options);
-  // The stream would open again by itself, as a session that was never initialized.
+  // The stream would open again by itself, as a session that was never initialized. A 401 fails `start`.
   transport.onerror = (error) => {
-    if (error instanceof SseError) fail(`its event stream failed (${error.message})`);
+    if (error instanceof SseError && error.code !== 401) fail(`its event stream failed (${error.message})`);
   };
   return transport;
 }

@@ -15,7 +15,7 @@ import {
   type RunScope,
 } from "@halyard/core";
 import type { McpExtension, McpServerConfig, McpServerStatus, McpSettings, McpToolCall } from "@halyard/mcp";
-import { tools } from "@halyard/tools";
+import { expectsLateTools, tools } from "@halyard/tools";
 import type { Feature, Wiring } from "../feature.js";
 import {
   amount,
@@ -156,6 +156,7 @@ function onDemand(wiring: Wiring): Extension {
     name: "mcp",
     handlers: [
       on(configLayers, () => layers),
+      on(expectsLateTools, hasServers),
       forward(beforeRun, undefined),
       forward(tools, []),
       forward(promptSections, []),
