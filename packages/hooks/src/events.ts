@@ -33,6 +33,7 @@ export interface EventFields {
   PostModelReply: { model: string; stop_reason: string; text: string; content: JsonObject[]; usage: JsonObject };
   UserPromptSubmit: { prompt: string };
   UserPromptExpansion: { command_name: string; command_args: string; expansion_type: string; prompt: string };
+  PreSkillShellCommand: Omit<ToolFields, "tool_use_id"> & { command_name: string; invoked_by: string };
   SessionStart: { source: "startup" | "resume" | "compact" | "fork"; model: string };
   SessionEnd: { reason: "other" };
   Setup: { trigger: "init" | "maintenance" };
@@ -84,6 +85,7 @@ const TRAITS: Readonly<Record<string, EventTraits>> = {
     PostModelReply: {},
     UserPromptSubmit: { isGuard: true, takesText: true, timeout: 30 },
     UserPromptExpansion: { matched: "command_name", takesText: true },
+    PreSkillShellCommand: { matched: "tool_name", isGuard: true },
     SessionStart: { matched: "source", takesText: true, hasEnvFile: true },
     SessionEnd: { matched: "reason", timeout: CLOSING_SECONDS },
     Setup: { matched: "trigger", hasEnvFile: true },
@@ -112,7 +114,6 @@ const TRAITS: Readonly<Record<string, EventTraits>> = {
   PreModelSwitch: {},
   PostModelSwitch: { takesText: true },
   Interrupt: {},
-  PreSkillShellCommand: { matched: "tool_name" },
 };
 
 export function isKnownEvent(name: string): boolean {

@@ -52,9 +52,8 @@ export function hooks(services: HookServices, settings: HookSettings = {}): Exte
     if (event.type === "message" && event.origin === "model") postModelReply(dispatcher, event, run);
     if (event.type !== "permission_decided" || event.behavior !== "deny") return;
     const { calls, denials } = run.local(batch, batch);
-    const call = calls.get(event.toolUseId);
     // The run may end before the hooks do, and what they say is then of no use.
-    if (call) denials.push(permissionDenied(dispatcher, call, event, run).catch(() => {}));
+    denials.push(permissionDenied(dispatcher, event, calls.get(event.toolUseId), run).catch(() => {}));
   }
 
   return {

@@ -4,7 +4,7 @@ import { contextsOf } from "./answer.js";
 import { type Dispatcher, halt } from "./dispatcher.js";
 import { denialOf } from "./pre-tool-use.js";
 import { queued } from "./queued.js";
-import { hooksForCall, toolFields } from "./tool-fields.js";
+import { hooksForCall, shownInput, toolFields } from "./tool-fields.js";
 
 /** PermissionRequest, and Notification if the question goes on to a person. */
 export async function permissionRequest(
@@ -54,18 +54,23 @@ function allowRules(update: JsonObject): string[] {
     .map(({ toolName, ruleContent }) => (ruleContent ? `${toolName}(${ruleContent})` : String(toolName)));
 }
 
+/** There is no `call` if it was put to a person before a pause. */
 export async function permissionDenied(
   dispatcher: Dispatcher,
-  call: ToolCall,
-  { reason }: PermissionDecided,
+  { toolName, toolUseId, reason }: PermissionDecided,
+  call: ToolCall | undefined,
   run: RunScope,
 ): Promise<void> {
-  const hooks = await hooksForCall(dispatcher, "PermissionDenied", call);
-  const answers = await dispatcher.run(hooks, run, "PermissionDenied", { ...toolFields(call, run), reason });
+  const input = call?.input ?? run.view.call(toolUseId)?.approvals[0]?.input ?? {};
+  const fields = { tool_name: toolName, tool_input: shownInput(toolName, input, run), tool_use_id: toolUseId, reason };
+  const hooks = call
+    ? await hooksForCall(dispatcher, "PermissionDenied", call)
+    : dispatcher.matchingFields(run, "PermissionDenied", fields);
+  const answers = await dispatcher.run(hooks, run, "PermissionDenied", fields);
   const mayRetry = answers.some(({ specific }) => specific?.retry);
   const notes = [
     ...contextsOf(answers),
-    ...(mayRetry ? [`A hook says that you may try the ${call.tool.name} call again.`] : []),
+    ...(mayRetry ? [`A hook says that you may try the ${toolName} call again.`] : []),
   ];
   if (notes.length > 0) await run.append(...notes.map((text) => queued(run, text)));
 }

@@ -14,6 +14,7 @@ import type { HookSettings } from "./types.js";
 const EVENTS_WITH_STATE = ["Setup", "SessionStart", "SessionEnd", "FileChanged", "CwdChanged"];
 /** A server that gives each session a directory of its own must not grow. */
 const MAX_DIRECTORIES_REMEMBERED = 1000;
+const RECENT_ENTRIES = 20;
 
 /** Setup, SessionStart, FileChanged and SessionEnd. A subagent has none of them. */
 export class SessionEvents {
@@ -34,7 +35,7 @@ export class SessionEvents {
     const session = HookSession.of(run);
     if (session.hasStarted) return [];
     const fromSetup = await this.#setUp(run);
-    const fromStart = await this.start(run, isNewSession ? "startup" : "resume");
+    const fromStart = await this.start(run, isNewSession ? "startup" : (await isFreshFork(run)) ? "fork" : "resume");
     session.hasStarted = !run.signal.aborted;
     return [...contextsOf(fromSetup).map((text) => queued(run, text)), ...fromStart];
   }
@@ -89,6 +90,15 @@ export class SessionEvents {
     const occasion = { ...occasionOf(run, "SessionEnd", fields, dispatcher.services), run: undefined };
     session.end = farewell(dispatcher, hooks, occasion);
   }
+}
+
+/** Whether no run has ended since the session was forked. Only a few entries can lie between that and now. */
+async function isFreshFork({ store, session, view }: RunScope): Promise<boolean> {
+  const recent = await store.read(session, { after: Math.max(0, view.seq - RECENT_ENTRIES) });
+  const mark = recent.findLast(
+    (entry) => entry.type === "run_ended" || (entry.type === "noted" && entry.name === "forked"),
+  );
+  return mark?.type === "noted";
 }
 
 function isFileName(name: string): boolean {

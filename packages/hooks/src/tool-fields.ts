@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import type { JsonObject, RunScope } from "@halyard/core";
+import { type JsonObject, messageOf, type RunScope, warning } from "@halyard/core";
 import type { ToolCall } from "@halyard/tools";
 import type { Hook } from "./config.js";
 import type { Dispatcher } from "./dispatcher.js";
@@ -41,8 +41,14 @@ export async function hooksForCall(dispatcher: Dispatcher, event: string, call: 
   const { run } = call.context;
   const hooks = dispatcher.matching(run, event, [name, ...aliases, FORMER_NAMES.get(name) ?? name]);
   if (hooks.every(({ handler }) => handler.if === undefined)) return hooks;
-  const fits = await Promise.all(
-    hooks.map(async ({ handler }) => handler.if === undefined || dispatcher.services.matchesRule(handler.if, call)),
-  );
+  const fitsRule = async (rule: string): Promise<boolean> => {
+    try {
+      return await dispatcher.services.matchesRule(rule, call);
+    } catch (error) {
+      run.emit(warning("hook_failed", `A hook runs although its \`if\` could not be checked: ${messageOf(error)}`));
+      return true;
+    }
+  };
+  const fits = await Promise.all(hooks.map(async ({ handler }) => handler.if === undefined || fitsRule(handler.if)));
   return hooks.filter((_, index) => fits[index]);
 }

@@ -35,7 +35,8 @@ export function bubblewrap(program: string): Backend {
   const filter = socketFilter(process.arch);
   return {
     hasOwnLoopback: true,
-    async prefix({ zones, folder, unixSockets, proxies }: Confinement) {
+    programs: [program, process.execPath],
+    async prefix({ zones, cwd, folder, unixSockets, proxies }: Confinement) {
       const root = zones[0]?.path === "/" ? [] : ["--ro-bind", "/", "/"];
       const sealed = zones.filter(({ access, isDirectory }) => access === "none" && isDirectory);
       const isSystem = ({ path }: Zone): boolean => path === "/";
@@ -49,6 +50,8 @@ export function bubblewrap(program: string): Backend {
         ...zones.filter((zone) => !isSystem(zone)).flatMap(mount),
         // Last, since what is reopened inside them needs its mount point made first.
         ...sealed.flatMap(({ path }) => ["--remount-ro", path]),
+        // Left to itself, it would run the command in the home directory if this one is hidden.
+        ...["--chdir", cwd],
       ];
       if (unixSockets !== "all") {
         if (!filter)

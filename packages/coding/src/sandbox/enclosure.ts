@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import type { ConfigLayer, Env, RunScope } from "@halyard/core";
+import { localWorkspace } from "../local-workspace.js";
 import type { Backend } from "./backend.js";
 import type { Domains } from "./domains.js";
 import { filePolicy } from "./file-policy.js";
@@ -29,7 +30,10 @@ export async function openEnclosure(
 ): Promise<Enclosure> {
   const scratch = await Scratch.of(run);
   const policy = filePolicy(layers, { cwd: run.view.cwd, home: run.env.HOME ?? homedir() });
-  const { zones, unguarded } = await layoutOf(policy, protectedNames, scratch);
+  // Grep runs ripgrep outside, without a prompt, and it may well lie in the project's node_modules.
+  const programs = [...backend.programs, await localWorkspace().ripgrep()].filter(isAbsolute);
+  const denyWrite = [...policy.denyWrite, ...programs.map((base) => ({ base, glob: "" }))];
+  const { zones, unguarded } = await layoutOf({ ...policy, denyWrite }, protectedNames, scratch);
   const restorePaths = await rememberPaths(unguarded);
 
   const refusals = new Set<string>();
@@ -57,6 +61,7 @@ export async function openEnclosure(
         }));
         const [program, ...words] = await backend.prefix({
           zones,
+          cwd: spec.cwd,
           folder: scratch.folder,
           unixSockets,
           allowLocalBinding,

@@ -12,6 +12,7 @@ export interface PathPattern {
 
 /** What the settings and rules say about files, before the disk is looked at. */
 export interface FilePolicy {
+  readonly home: string;
   readonly workingDirectories: readonly string[];
   readonly allowWrite: readonly PathPattern[];
   readonly denyWrite: readonly PathPattern[];
@@ -54,6 +55,7 @@ export function filePolicy(layers: readonly ConfigLayer[], place: Place): FilePo
     ),
   );
   return {
+    home: place.home,
     workingDirectories: [place.cwd, ...additional.map(({ base, glob }) => resolve(base, glob))],
     // What lies in the session's directory is writable anyway, and need not be searched for.
     allowWrite: [...listed("allowWrite"), ...opened].filter(

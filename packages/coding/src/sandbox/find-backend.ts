@@ -17,6 +17,7 @@ export async function findBackend(env: Env, cwd: string): Promise<Backend> {
     const backend = process.platform === "linux" ? bubblewrap(await findBubblewrap(env, cwd)) : seatbelt;
     const [program, ...args] = await backend.prefix({
       zones: [],
+      cwd: "/",
       folder: "",
       unixSockets: "all",
       allowLocalBinding: false,

@@ -67,7 +67,8 @@ export async function layoutOf(
   const pathsOf = (patterns: readonly PathPattern[]): Promise<string[]> => expand(patterns, policy.workingDirectories);
   const wanted = await existing([...policy.workingDirectories, ...(await pathsOf(policy.allowWrite))]);
   const writable = wanted.filter((root) => !isPlanted(root, wanted));
-  const protectedPaths = writable
+  const home = (await existing([policy.home])).filter(({ path }) => depthIn(writable)(path) > 0);
+  const protectedPaths = [...writable, ...home]
     .filter(({ isDirectory }) => isDirectory)
     .map(({ given, path }) => protectedIn(path, protectedNames, policy.workingDirectories.includes(given)));
   const guarded = (await Promise.all([pathsOf(policy.denyWrite), ...protectedPaths])).flat();

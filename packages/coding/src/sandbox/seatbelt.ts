@@ -54,5 +54,6 @@ export function seatbeltProfile({ zones, unixSockets, allowLocalBinding, proxies
 
 export const seatbelt: Backend = {
   hasOwnLoopback: false,
+  programs: [],
   prefix: async (confinement) => ["/usr/bin/sandbox-exec", "-p", seatbeltProfile(confinement)],
 };

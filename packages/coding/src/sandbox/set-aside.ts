@@ -1,10 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { lstat, readlink, rename, symlink } from "node:fs/promises";
+import { dirname } from "node:path";
+import { messageOf } from "@halyard/core";
 
-/** `undefined` if nothing is there. */
-async function looksOf(path: string): Promise<{ readonly link: string | undefined } | undefined> {
-  const stats = await lstat(path).catch(() => undefined);
-  return stats && { link: stats.isSymbolicLink() ? await readlink(path) : undefined };
+/** By path: a link's target, `true` for anything else, and `false` for nothing. */
+type Looks = ReadonlyMap<string, string | boolean>;
+
+async function looksOf(paths: readonly string[]): Promise<Looks> {
+  const entries = paths.map(async (path) => {
+    const stats = await lstat(path).catch(() => undefined);
+    return [path, stats?.isSymbolicLink() ? await readlink(path) : stats !== undefined] as const;
+  });
+  return new Map(await Promise.all(entries));
+}
+
+function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === "/" ? [] : [...foldersAbove(parent), parent];
 }
 
 /**
@@ -12,18 +24,29 @@ async function looksOf(path: string): Promise<{ readonly link: string | undefine
  * place since, so that nothing is lost and nothing takes effect, and says what it did.
  */
 export async function rememberPaths(paths: readonly string[]): Promise<() => Promise<string[]>> {
-  const before = await Promise.all(paths.map(looksOf));
+  const watched = [...new Set([...paths.flatMap(foldersAbove), ...paths])];
+  const before = await looksOf(watched);
   return async () => {
-    const notes = paths.map(async (path, index) => {
-      const [was, now] = [before[index], await looksOf(path)];
-      if (was ? was.link === now?.link : !now) return [];
-      const aside = `${path}.blocked-${randomUUID().slice(0, 8)}`;
-      if (now) await rename(path, aside);
-      if (was?.link) await symlink(was.link, path);
-      return now
-        ? `${path} is protected, so what the command put there was moved to ${aside}.`
-        : `The link ${path} is protected, so it was put back.`;
-    });
-    return (await Promise.all(notes)).flat();
+    const now = await looksOf(watched);
+    const isRelinked = (path: string): boolean =>
+      before.get(path) !== now.get(path) && [before, now].some((looks) => typeof looks.get(path) === "string");
+    // A new link on the way is moved itself. Following it would move a file outside the sandbox.
+    const changed = paths.flatMap(
+      (path) => [...foldersAbove(path), path].find(isRelinked) ?? (now.get(path) && !before.get(path) ? path : []),
+    );
+    return Promise.all([...new Set(changed)].map((path) => restore(path, before.get(path), now.get(path) !== false)));
   };
+}
+
+async function restore(path: string, was: string | boolean | undefined, isTaken: boolean): Promise<string> {
+  const aside = `${path}.blocked-${randomUUID().slice(0, 8)}`;
+  try {
+    if (isTaken) await rename(path, aside);
+    if (typeof was === "string") await symlink(was, path);
+  } catch (error) {
+    return `${path} is protected, and the command changed it. Tell the user, since it could not be put back: ${messageOf(error)}`;
+  }
+  return isTaken
+    ? `${path} is protected, so what the command put there was moved to ${aside}.`
+    : `The link ${path} is protected, so it was put back.`;
 }

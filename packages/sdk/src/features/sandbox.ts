@@ -1,5 +1,50 @@
+import type { SandboxSettings } from "@halyard/coding";
+import { configLayers, indexHandlers, type JsonObject, on } from "@halyard/core";
 import type { Feature } from "../feature.js";
+import { boolean, count, listOf, name, shape, text } from "../option-checks.js";
 
-export type SandboxOptions = Record<never, never>;
+export interface SandboxOptions {
+  /** Confines the Bash tool. Shaped like `sandbox` in a settings file. */
+  readonly sandbox?: SandboxSettings | undefined;
+}
 
-export const sandbox: Feature<SandboxOptions> = { checks: {}, extensions: () => [] };
+const names = listOf(name);
+
+export const sandbox: Feature<SandboxOptions> = {
+  checks: {
+    sandbox: shape({
+      enabled: boolean,
+      failIfUnavailable: boolean,
+      autoAllowBashIfSandboxed: boolean,
+      allowUnsandboxedCommands: boolean,
+      excludedCommands: names,
+      filesystem: shape({ allowWrite: names, denyWrite: names, denyRead: names, allowRead: names }),
+      network: shape({
+        allowedDomains: names,
+        deniedDomains: names,
+        allowAllUnixSockets: boolean,
+        allowUnixSockets: names,
+        allowLocalBinding: boolean,
+        httpProxyPort: count,
+        socksProxyPort: count,
+      }),
+      credentials: shape({
+        files: listOf(shape({ path: name, mode: text }, ["path"])),
+        envVars: listOf(shape({ name, mode: text }, ["name"])),
+      }),
+    }),
+  },
+  async extensions({ options }) {
+    const hostHasLayers = indexHandlers(options.extensions ?? [])(configLayers).length > 0;
+    if (!options.sandbox && !options.settingSources?.length && !hostHasLayers) return [];
+    const [{ sandbox }, { PROTECTED_FILES, PROTECTED_FOLDERS }] = await Promise.all([
+      import("@halyard/coding"),
+      import("@halyard/permissions"),
+    ]);
+    const layers = options.sandbox ? [{ source: "option", sandbox: options.sandbox as JsonObject } as const] : [];
+    return [
+      { name: "sandbox-option", handlers: [on(configLayers, () => layers)] },
+      sandbox({ protectedNames: [...PROTECTED_FOLDERS, ...PROTECTED_FILES] }),
+    ];
+  },
+};
