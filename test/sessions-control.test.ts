@@ -235,6 +235,18 @@ describe.each(Object.entries(setups))("%s", (_, boot) => {
     await work;
     expect(seen).toEqual(await logOf(here));
   });
+
+  test("the permission mode changes in the middle of a run", async () => {
+    const { tool, entered, open } = gate();
+    const { here, there } = pair({ tools: [tool, risky()] });
+    const running = here.run("wait");
+    await entered;
+    await there.setPermissionMode("dontAsk");
+    await there.steer("risky");
+    open();
+    expect((await running).status).toBe("completed");
+    expect(await logOf(here)).toContainEqual(expect.objectContaining({ toolName: "risky", behavior: "deny" }));
+  });
 });
 
 test("start resolves once the prompt is in the store, and rejects if it is refused", async () => {
@@ -319,6 +331,18 @@ test("a malformed answer is refused, and does not use the approval up", async ()
   }
   await expect(session.respond("other", { behavior: "allow" })).rejects.toMatchObject({ code: "approval_not_found" });
   expect(await session.approvals()).toHaveLength(1);
+});
+
+test("a deny rule that was added during the pause beats the approval", async () => {
+  const call = vi.fn();
+  const options = { store: memoryStore(), tools: [risky(call)] };
+  const { sessionId, approvals } = await scriptedAgent(script, options).agent.run("risky");
+  const session = scriptedAgent(script, { ...options, permissions: { deny: ["risky"] } }).agent.session({
+    id: sessionId,
+  });
+  await session.respond(approvals[0].id, { behavior: "allow" });
+  expect((await session.resume()).status).toBe("completed");
+  expect(call).not.toHaveBeenCalled();
 });
 
 test("a new Session object for each request reads only what is new", async () => {
