@@ -6,7 +6,13 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json
 export default {
   workspaces: {
     ".": {
-      entry: ["examples/*.ts", "examples/*/main.{ts,tsx}", "bench/*.ts", "test/support/long-host.ts"],
+      entry: [
+        "examples/*.ts",
+        "examples/*/main.{ts,tsx}",
+        "bench/*.ts",
+        "test/support/long-host.ts",
+        "scripts/mcp-conformance-client.ts",
+      ],
       project: ["{examples,scripts,test,bench}/**/*.{ts,tsx}", "!**/fixtures/**"],
       ignoreDependencies: [
         // The root lists what the workspaces need, and a test keeps the two in step.
