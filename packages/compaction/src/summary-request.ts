@@ -1,6 +1,7 @@
 import type { ContentBlock, Failure, FailureKind, Message, ModelRequest, Sampled } from "@halyard/core";
-import { estimateTextTokens, reminderBlock, sideRequest, textBlock, textOf } from "@halyard/core";
+import { estimateTextTokens, isToolUse, reminderBlock, sideRequest, textBlock, textOf } from "@halyard/core";
 import { clipped, transcriptOf, wordsFor } from "./archive.js";
+import { blocksIn } from "./blocks.js";
 import type { Draft } from "./draft.js";
 import { isCold, type Limits } from "./limits.js";
 
@@ -38,7 +39,7 @@ export async function askForSummary(draft: Draft, limits: Limits, wishes: string
 
   let sampled: Sampled | undefined;
   if (shouldSign(draft, canSendWhole)) {
-    sampled = await ask(draft, { messages: head, compaction: { instructions: brief }, serverClearing: undefined });
+    sampled = await ask(draft, { messages: head, compaction: { instructions: brief } });
     const block = sampled.failure ? undefined : sampled.reply.content.find(({ type }) => type === "compaction");
     if (block?.type === "compaction") {
       const written = checkedSummary(block.content);
@@ -50,9 +51,7 @@ export async function askForSummary(draft: Draft, limits: Limits, wishes: string
   const question: Message = { role: "user", content: [reminderBlock(brief)] };
   sampled ??= await ask(
     draft,
-    canSendWhole
-      ? { messages: [...draft.request.messages, question] }
-      : { messages: [...head, question], serverClearing: undefined },
+    canSendWhole ? { messages: [...draft.request.messages, question] } : headOnly(draft, question),
   );
   const needsPieces = sampled.failure
     ? CURED_BY_PIECES.includes(sampled.failure.kind)
@@ -64,10 +63,27 @@ export async function askForSummary(draft: Draft, limits: Limits, wishes: string
 function shouldSign({ request, run, tail }: Draft, canSendWhole: boolean): boolean {
   const { view } = run;
   if (!run.deps.modelFacts(request.model).signedCompaction || view.transcript.serverClearing) return false;
+  // With a thinking budget an open turn must start with thinking, and the signed block would start it.
+  if (request.thinking?.type === "enabled") return false;
   const firstReply = tail.find(({ role }) => role === "assistant");
   const stamp = firstReply && view.transcript.stampOf(firstReply);
   const isHeadCached = !stamp || (stamp.seq > view.lastEditSeq && !isCold(stamp.at, request, run));
   return isHeadCached || !canSendWhole || isCold(view.lastReply?.at, request, run);
+}
+
+/** The messages as they were sent, so that their thinking holds. What the server clears is counted from the end. */
+function headOnly(
+  { request: { messages, serverClearing }, tailStart, tail }: Draft,
+  question: Message,
+): Partial<ModelRequest> {
+  const tailCalls = blocksIn(tail).filter(isToolUse).length;
+  return {
+    messages: [...messages.slice(0, tailStart), question],
+    serverClearing: serverClearing && {
+      ...serverClearing,
+      keepCalls: Math.max(0, serverClearing.keepCalls - tailCalls),
+    },
+  };
 }
 
 function ask({ request, run }: Draft, changes: Partial<ModelRequest>): Promise<Sampled> {

@@ -1,9 +1,10 @@
 import { estimateContentTokens, type ViewEdit } from "@halyard/core";
+import { handleFor } from "@halyard/tools";
 import { blocksIn, changingBlocks } from "./blocks.js";
 import type { Draft } from "./draft.js";
 import { shortened } from "./levels.js";
 import type { Limits } from "./limits.js";
-import { referredCall } from "./repeated-reads.js";
+import { referenceTo, referredCall } from "./repeated-reads.js";
 
 const MAX_PROTECTED_WINDOW_SHARE = 0.9;
 const TAIL_RESULT_HEAD_CHARS = 2000;
@@ -27,7 +28,7 @@ export function fitTail(draft: Draft, { windowTokens }: Limits): void {
   }
 }
 
-/** Where an original has left the view, its content moves to the first reference to it in the tail. */
+/** Where an original has left the view, its content moves to the first reference to it in the tail, and others refer to that. */
 function danglingReferences(draft: Draft): ViewEdit[] {
   const inView = new Set(blocksIn(draft.messages));
   const gone = new Map(
@@ -35,10 +36,13 @@ function danglingReferences(draft: Draft): ViewEdit[] {
       block.type === "tool_result" && !inView.has(block) ? [[block.tool_use_id, block]] : [],
     ),
   );
+  const heirs = new Map<string, string>();
   return changingBlocks(draft.messages, [draft.tailStart, draft.messages.length], (block) => {
     const original = gone.get(referredCall(block) ?? "");
     if (!original || block.type !== "tool_result") return undefined;
-    gone.delete(original.tool_use_id);
+    const heir = heirs.get(original.tool_use_id);
+    if (heir) return { ...block, content: referenceTo(heir, handleFor(original.tool_use_id)) };
+    heirs.set(original.tool_use_id, block.tool_use_id);
     return { ...block, content: original.content };
   });
 }

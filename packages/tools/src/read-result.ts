@@ -1,11 +1,14 @@
 import type { RunScope } from "@halyard/core";
 import { defineTool } from "./tool.js";
+import { loading } from "./tool-search.js";
 
 /** The ids of other sessions whose handles this one inherited with its history, as a fork does. */
 export const INHERITED_RESULTS_STATE_KEY = "inheritedResults";
 
 /** Such a handle holds the JSON of an image or document block. */
 const MEDIA_HANDLE_PREFIX = "media-";
+/** Such a handle loads a tool that came late to a session which has no ToolSearch. */
+export const TOOL_HANDLE_PREFIX = "tool-";
 const DEFAULT_PAGE_CHARS = 20_000;
 const MAX_PAGE_CHARS = 50_000;
 const MAX_MATCHES = 50;
@@ -27,9 +30,13 @@ export const readResultTool = defineTool({
     required: ["handle"],
   },
   isReadOnly: true,
+  isClearable: ({ handle }) => !handle.startsWith(TOOL_HANDLE_PREFIX),
   alwaysLoad: true,
   maxResultSizeChars: Infinity,
   async call({ handle, offset = 0, limit = DEFAULT_PAGE_CHARS, pattern }, { run }) {
+    const tool =
+      handle.startsWith(TOOL_HANDLE_PREFIX) && run.view.tools.current.get(handle.slice(TOOL_HANDLE_PREFIX.length));
+    if (tool) return loading([tool], run, `Call ${tool.name} by its name.`);
     const text = await findStored(run, handle);
     if (text === undefined) throw new Error(`Nothing is stored under the handle "${handle}" in this session.`);
     if (handle.startsWith(MEDIA_HANDLE_PREFIX)) return [JSON.parse(text) as unknown];

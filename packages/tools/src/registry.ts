@@ -38,10 +38,14 @@ export class ToolRegistry {
     this.#fixedListing = this.#listingOf([fixed]);
   }
 
-  /** Values that stay the same for as long as the run's tools do. */
-  async version(run: RunScope): Promise<readonly unknown[]> {
+  /** Whether the run's tools may differ from when this was last asked, or from when the run described them. */
+  async hasChanged(run: RunScope): Promise<boolean> {
     const listing = await this.#listed(run);
-    return [listing, ...listing.switchable.map((tool) => isAvailable(tool, run))];
+    const version = [listing, ...listing.switchable.map((tool) => isAvailable(tool, run))];
+    const seen = run.local(toolNews, (): { version: readonly unknown[] } => ({ version: [] }));
+    const isSame = version.every((part, index) => part === seen.version[index]);
+    seen.version = version;
+    return !isSame;
   }
 
   /** The extension that keeps the model up to date with these tools. */
@@ -69,6 +73,7 @@ export class ToolRegistry {
 
   /** Sorted by name, so that the order in which tools were added or servers answered cannot break the cache. */
   async describe(run: RunScope): Promise<ToolDefinition[]> {
+    await this.hasChanged(run);
     const available = await this.available(run);
     if (available.every((tool) => tool === readResultTool || isServerTool(tool))) {
       return available.filter(isServerTool).sort(byName);

@@ -1,5 +1,6 @@
 import type { EntryDraft, Extension, RunScope, ToolDefinition } from "@halyard/core";
 import { messageOf, on, prepare, reminder, warning } from "@halyard/core";
+import { readResultTool, TOOL_HANDLE_PREFIX } from "./read-result.js";
 import type { ToolRegistry } from "./registry.js";
 import { isServerTool } from "./tool.js";
 import { definitionsText, isDeferrable, namesInBrief, pinOf } from "./tool-search.js";
@@ -9,13 +10,9 @@ export function toolNews(registry: ToolRegistry): Extension {
   return {
     name: "tool-news",
     handlers: [
-      on(prepare, async (_, run) => {
-        const seen = run.local(toolNews, (): { version: readonly unknown[] } => ({ version: [] }));
-        const version = await registry.version(run);
-        if (version.every((part, index) => part === seen.version[index])) return undefined;
-        seen.version = version;
-        return { append: await newsOf(registry, run) };
-      }),
+      on(prepare, async (_, run) =>
+        (await registry.hasChanged(run)) ? { append: await newsOf(registry, run) } : undefined,
+      ),
     ],
   };
 }
@@ -45,9 +42,7 @@ async function newsOf(registry: ToolRegistry, run: RunScope): Promise<EntryDraft
   );
   if (searchable.length + spelledOut.length + removed.length === 0) return [];
 
-  const isLoaded = ({ name }: ToolDefinition): boolean => loaded.some((tool) => tool.name === name);
-  const textOf = (tool: ToolDefinition): string =>
-    definitionsText([tool], canSearch && !isLoaded(tool) ? undefined : "Call by its name, like any other tool");
+  const textOf = (tool: ToolDefinition): string => definitionsText([tool], howToCall(tool, canSearch, run));
   const news = [
     removed.length > 0 && `These tools are no longer available: ${namesInBrief(removed)}.`,
     searchable.length > 0 && `New or changed in ToolSearch: ${namesInBrief(searchable.map(({ name }) => name))}.`,
@@ -63,6 +58,17 @@ async function newsOf(registry: ToolRegistry, run: RunScope): Promise<EntryDraft
     { type: "state_changed", state: Object.fromEntries(pins) },
     reminder(news.filter(Boolean).join("\n\n")),
   ];
+}
+
+function howToCall({ name }: ToolDefinition, canSearch: boolean, run: RunScope): string | undefined {
+  const isLoaded = (wanted: string): boolean => run.view.tools.loaded.some((tool) => tool.name === wanted);
+  if (isLoaded(name)) return "Call as before";
+  if (canSearch) return undefined;
+  const { toolReferences } = run.deps.modelFacts(run.view.run?.settings.model ?? run.settings.model);
+  const canLoad = toolReferences && isLoaded(readResultTool.name);
+  return canLoad
+    ? `Load with ReadResult and the handle "${TOOL_HANDLE_PREFIX}${name}", and then call`
+    : "Call by its name, like any other tool";
 }
 
 function isSame(a: ToolDefinition, b: ToolDefinition): boolean {

@@ -1,4 +1,11 @@
-import { type ClientToolDefinition, definePoint, pinnedKey, type RunScope, type ToolDefinition } from "@halyard/core";
+import {
+  type ClientToolDefinition,
+  definePoint,
+  pinnedKey,
+  type ResultContent,
+  type RunScope,
+  type ToolDefinition,
+} from "@halyard/core";
 import { type AnyTool, defineTool } from "./tool.js";
 import type { ToolIndex } from "./tool-index.js";
 
@@ -42,8 +49,7 @@ export function toolSearchTool(hintsFor: (run: RunScope) => Promise<ReadonlyMap<
 
       const found = usable.slice(0, isSelection ? Infinity : limit).map((name) => current.get(name) as ToolDefinition);
       for (const tool of found) state.set(pinOf(tool.name), definitionsText([tool]));
-      if (!found.every((tool) => canRefer(tool, run))) return definitionsText(found);
-      return found.map(({ name }) => ({ type: "tool_reference", tool_name: name }));
+      return loading(found, run, definitionsText(found));
     },
   });
 }
@@ -73,6 +79,12 @@ async function indexFor(run: RunScope, hints: ReadonlyMap<string, string>): Prom
 
 function clientTools(tools: Iterable<ToolDefinition>, except: readonly ToolDefinition[]): ClientToolDefinition[] {
   return [...tools].filter((tool): tool is ClientToolDefinition => !("type" in tool) && !except.includes(tool));
+}
+
+/** The result that loads these tools: references where the model takes them, and else `text`. */
+export function loading(tools: readonly ToolDefinition[], run: RunScope, text: string): ResultContent {
+  if (!tools.every((tool) => canRefer(tool, run))) return text;
+  return tools.map(({ name }) => ({ type: "tool_reference", tool_name: name }));
 }
 
 /** A reference shows the definition that was first sent, so it will not do for a tool that has changed since. */
