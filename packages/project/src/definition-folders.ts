@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import { agentFrom, type Place, skillFrom } from "./definitions.js";
 import { Fields } from "./fields.js";
-import type { Files } from "./files.js";
+import { diagnosticOf, type Files } from "./files.js";
 import type { AgentDefinition, Definitions, Origin, SkillDefinition } from "./project.js";
 
 const SKILL_FILE = "SKILL.md";
@@ -20,12 +20,13 @@ export function readDefinitions(files: Files, folder: string, origin: Origin, ba
 export function readSkills(files: Files, folder: string, origin: Origin, base?: string): SkillDefinition[] {
   const names = files.attempt(folder, () => files.names(folder, origin)) ?? [];
   if (names.length === 0) return [];
-  const homes = names.includes(SKILL_FILE) ? [folder] : names.map((name) => join(folder, name));
   const read = (own: Files): SkillDefinition[] =>
-    homes.flatMap((home) => {
-      const file = skillFileIn(own, home, origin);
-      const place = file && { ...origin, file, pathName: basename(home) };
-      return place ? define(own, place, (fields) => ({ ...skillFrom(fields, "skill", place), base })) : [];
+    (names.includes(SKILL_FILE) ? [folder] : names.map((name) => folder + sep + name)).flatMap((home) => {
+      const at = (file: string): SkillDefinition[] | undefined => {
+        const place = { file, pathName: basename(home), ...origin };
+        return define(own, place, (fields) => skillFrom(fields, "skill", place, base));
+      };
+      return at(home + sep + SKILL_FILE) ?? misnamedSkillFiles(own, home, origin).flatMap((file) => at(file) ?? []);
     });
   return files.part(["skills", folder, names, origin, base], read, { isBulk: true });
 }
@@ -35,27 +36,28 @@ export function readCommands(files: Files, path: string, origin: Origin): SkillD
   const places = placesUnder(files, path, origin);
   if (places.length === 0) return [];
   const read = (own: Files): SkillDefinition[] =>
-    places.flatMap((place) => define(own, place, (fields) => skillFrom(fields, "command", place)));
+    places.flatMap((place) => define(own, place, (fields) => skillFrom(fields, "command", place)) ?? []);
   return files.part(["commands", places], read, { isBulk: true });
 }
 
 /** `path` is a folder or one file. */
 export function readAgents(files: Files, path: string, origin: Origin): AgentDefinition[] {
   return files.part(["agents", path, origin], (own) =>
-    placesUnder(own, path, origin).flatMap((place) =>
-      define(own, place, (fields) => agentFrom(fields, { ...place, pathName: basename(place.file).slice(0, -3) })),
+    placesUnder(own, path, origin).flatMap(
+      (place) =>
+        define(own, place, (fields) => agentFrom(fields, { ...place, pathName: basename(place.file).slice(0, -3) })) ??
+        [],
     ),
   );
 }
 
-function skillFileIn(files: Files, home: string, origin: Origin): string | undefined {
-  if (files.kindOf(join(home, SKILL_FILE)) === "file") return join(home, SKILL_FILE);
-  // Windows and macOS ignore case, so a `skill.md` that works there reaches repositories.
-  const name = files.attempt(home, () => files.names(home, origin))?.find((one) => /^skill\.md$/i.test(one));
-  if (name === undefined && /(?<!readme)\.md$/i.test(home)) {
+/** Windows and macOS ignore case, so a `skill.md` that works there reaches repositories. */
+function misnamedSkillFiles(files: Files, home: string, origin: Origin): string[] {
+  const names = files.attempt(home, () => files.names(home, origin)) ?? [];
+  if (names.length === 0 && /(?<!readme)\.md$/i.test(home)) {
     files.report(home, `a skill is a folder with a ${SKILL_FILE}, so this file is not loaded`);
   }
-  return name && join(home, name);
+  return names.filter((name) => /^skill\.md$/i.test(name)).map((name) => join(home, name));
 }
 
 function placesUnder(files: Files, path: string, origin: Origin): Place[] {
@@ -66,12 +68,18 @@ function placesUnder(files: Files, path: string, origin: Origin): Place[] {
   });
 }
 
-function define<Definition>(files: Files, place: Place, build: (fields: Fields) => Definition): Definition[] {
+/** `undefined` if there is no such file, and empty if it is rejected. */
+function define<Definition>(
+  files: Files,
+  place: Place,
+  build: (fields: Fields) => Definition,
+): Definition[] | undefined {
   const { file } = place;
-  const definition = files.attempt(file, () => {
+  try {
     const text = files.prose(file, place);
-    if (text === undefined) throw new Error("it does not exist, or is a link to nothing");
-    return build(new Fields(text, (message) => files.report(file, message)));
-  });
-  return definition ? [definition] : [];
+    return text === undefined ? undefined : [build(new Fields(text, (message) => files.report(file, message)))];
+  } catch (error) {
+    files.diagnostics.push(diagnosticOf(file, error));
+    return [];
+  }
 }

@@ -1,4 +1,4 @@
-import { type JsonObject, PERMISSION_MODES } from "@halyard/core";
+import { type Json, type JsonObject, PERMISSION_MODES } from "@halyard/core";
 import type { Fields } from "./fields.js";
 import { objectIn } from "./json-file.js";
 import { checkPatterns } from "./paths.js";
@@ -13,13 +13,17 @@ export interface Place extends Origin {
   readonly pathName: string;
 }
 
-export function skillFrom(fields: Fields, kind: SkillDefinition["kind"], place: Place): SkillDefinition {
-  const { pathName, ...origin } = place;
+export function skillFrom(fields: Fields, kind: SkillDefinition["kind"], place: Place, base?: string): SkillDefinition {
+  const { pathName, file, source, isTrusted, plugin, variables } = place;
   const ownName = (kind === "skill" && fields.text("name")) || pathName;
   return {
     name: qualified(ownName, place),
     description: fields.text("description") ?? firstLine(fields.body),
-    ...origin,
+    file,
+    source,
+    isTrusted,
+    plugin,
+    variables,
     kind,
     alias: ownName === pathName ? undefined : qualified(pathName, place),
     body: fields.body,
@@ -30,13 +34,14 @@ export function skillFrom(fields: Fields, kind: SkillDefinition["kind"], place: 
     userInvocable: fields.flag("user-invocable") ?? true,
     allowedTools: fields.list("allowed-tools"),
     disallowedTools: fields.list("disallowed-tools"),
-    model: fields.text("model"),
+    model: modelName(fields.text("model")),
     effort: fields.choice("effort", EFFORTS),
     context: fields.choice("context", ["fork", "inline"]) === "fork" ? "fork" : undefined,
     agent: fields.text("agent"),
     background: fields.flag("background"),
     hooks: fields.object("hooks"),
     paths: kind === "skill" ? pathsIn(fields) : undefined,
+    base,
     shell: fields.text("shell"),
     metadata: fields.object("metadata"),
     license: fields.text("license"),
@@ -63,7 +68,7 @@ export function agentFrom(fields: Fields, place: Place): AgentDefinition {
     prompt: fields.body,
     tools: tools?.includes("*") ? undefined : tools,
     disallowedTools: fields.list("disallowedTools"),
-    model: fields.text("model"),
+    model: modelName(fields.text("model")),
     maxTurns: fields.count("maxTurns"),
     skills: fields.list("skills", /,/),
     memory: fields.choice("memory", ["user", "project", "local"]),
@@ -84,6 +89,16 @@ export function pathsIn(fields: Fields): string[] | undefined {
   const paths = fields.list("paths", /[,\n]/);
   checkPatterns(paths ?? []);
   return paths?.length ? paths : undefined;
+}
+
+/** An id, or an alias in the form that the model table knows. `undefined` if it asks for no particular model. */
+export function modelName(written: Json | undefined): string | undefined {
+  // "[1m]" asks for a window that the table already knows.
+  const name = typeof written === "string" ? written.trim().replace(/\[1m\]$/i, "") : "";
+  if (/^(default)?$/i.test(name)) return undefined;
+  // This one plans with Opus and does the work with Sonnet.
+  if (/^opusplan$/i.test(name)) return "sonnet";
+  return /^(haiku|sonnet|opus|fable|inherit)$/i.test(name) ? name.toLowerCase() : name;
 }
 
 export function firstLine(body: string): string {

@@ -14,6 +14,7 @@ import {
   warning,
 } from "@halyard/core";
 import { afterTool, type ToolCall } from "@halyard/tools";
+import { modelName } from "./definitions.js";
 import { announceLoaded, instructionText, isReadable, openingText } from "./instruction-prompt.js";
 import { type Diagnostic, describeDiagnostic, type Instruction, type Project } from "./project.js";
 import type { RunProjects } from "./run-projects.js";
@@ -54,10 +55,9 @@ export function projectExtension(projects: RunProjects, { setsModel = true } = {
 }
 
 /** The model that the settings ask for, as an id. */
-export function settingsModel({ settings: { model } }: Project, run: RunScope): string | undefined {
-  if (typeof model !== "string" || model === "" || model === "default") return undefined;
-  // "opusplan" executes with Sonnet, and "[1m]" asks for a window that the model table already knows.
-  return run.deps.resolveModel(model === "opusplan" ? "sonnet" : model.replace(/\[1m\]$/i, ""), run.settings.model);
+export function settingsModel({ settings }: Project, run: RunScope): string | undefined {
+  const name = modelName(settings.model);
+  return name && run.deps.resolveModel(name, run.settings.model);
 }
 
 function modelChange(project: Project, run: RunScope): EntryDraft[] {

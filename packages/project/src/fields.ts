@@ -15,7 +15,7 @@ const RESTRICTIONS = new Set([
   "isolation",
 ]);
 
-const plainKey = (key: string): string => key.toLowerCase().replace(/[-_]/g, "");
+const plainKey = (key: string): string => (/[^a-z]/.test(key) ? key.toLowerCase().replace(/[-_ ]/g, "") : key);
 
 /** The fields of a Markdown file, however their keys are spelled: `allowed-tools`, `allowed_tools`, `allowedTools`. */
 export class Fields {
@@ -35,9 +35,11 @@ export class Fields {
       this.#values.set(plainKey(key), value);
     }
     for (const value of Object.values(fields)) {
-      for (const [, key = ""] of typeof value === "string" ? value.matchAll(/\n[ \t]*([a-z][\w-]*):/g) : []) {
+      for (const [, key = ""] of typeof value === "string" && value.includes("\n")
+        ? value.matchAll(/\n[ \t]*([a-z][\w -]{0,30})[:=]/g)
+        : []) {
         const isSwallowed = RESTRICTIONS.has(plainKey(key)) && !this.#values.has(plainKey(key));
-        if (isSwallowed) this.#reject(key, "is indented, which makes it part of the field above");
+        if (isSwallowed) this.#reject(key, "is indented or misspelled, which makes it part of the field above");
       }
     }
   }
@@ -96,14 +98,17 @@ export class Fields {
 }
 
 function split(text: string, separator: RegExp): string[] | undefined {
-  const items = [""];
+  const items: string[] = [];
+  let start = 0;
   let depth = 0;
-  for (const char of text) {
-    if ("({".includes(char)) depth++;
-    if (")}".includes(char)) depth = Math.max(0, depth - 1);
-    if (depth === 0 && separator.test(char)) items.push("");
-    else items[items.length - 1] += char;
+  for (const { 0: mark, index } of text.matchAll(/[(){},\s]/g)) {
+    if ("({".includes(mark)) depth++;
+    if (")}".includes(mark)) depth = Math.max(0, depth - 1);
+    if (depth > 0 || !separator.test(mark)) continue;
+    items.push(text.slice(start, index));
+    start = index + 1;
   }
   if (depth > 0) return undefined;
+  items.push(text.slice(start));
   return items.map((item) => item.trim().replace(/^["'“‘]|["'”’]$/g, "")).filter((item) => item !== "" && item !== "-");
 }

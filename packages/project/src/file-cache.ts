@@ -2,7 +2,7 @@ import { Files } from "./files.js";
 import type { Diagnostic } from "./project.js";
 import type { Watch } from "./watch.js";
 
-const MAX_PARTS = 4096;
+const MAX_PARTS = 1024;
 const BULK_CHECK_INTERVAL_MS = 2000;
 
 interface Part<Value = unknown> {

@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync, realpathSync, type Stats } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "@halyard/core";
-import { isInside } from "./paths.js";
 import type { Diagnostic, Origin } from "./project.js";
 import { statOf, type Watch, watchPath } from "./watch.js";
 
@@ -30,6 +29,7 @@ export class Files {
   readonly watches: Watch[] = [];
   /** Reads another part, or takes it from the cache. `isBulk` is for parts too large to check at every run. */
   readonly part: <Value>(key: unknown, read: (files: Files) => Value, options?: { isBulk: boolean }) => Value;
+  readonly #realPrefixes = new Map<string, string>();
 
   constructor(part: Files["part"]) {
     this.part = part;
@@ -64,7 +64,7 @@ export class Files {
     let text: string | undefined;
     const stats = this.#watched(file, () => text === undefined || decode(file) === text);
     if (!stats) return undefined;
-    requireInside(file, boundary);
+    this.#requireInside(file, boundary);
     // Opening a pipe would wait for good.
     if (!stats.isFile()) throw new Error("it is not a regular file");
     if (stats.size > maxBytes) throw new Error(`it is larger than the limit of ${maxBytes / MEBIBYTE} MiB`);
@@ -86,7 +86,7 @@ export class Files {
     let names: string[] | undefined;
     const stats = this.#watched(folder, () => names === undefined || list(folder).join("/") === names.join("/"));
     if (!stats?.isDirectory()) return [];
-    requireInside(folder, boundary);
+    this.#requireInside(folder, boundary);
     names = list(folder);
     if (names.length > MAX_FOLDER_ENTRIES) throw new Error(`it holds more than ${MAX_FOLDER_ENTRIES} entries`);
     return names;
@@ -109,6 +109,14 @@ export class Files {
     return this.attempt(top, () => walk(top, 0)) ?? [];
   }
 
+  #requireInside(path: string, boundary: string | undefined): void {
+    if (boundary === undefined) return;
+    const prefix = this.#realPrefixes.get(boundary) ?? join(realpathSync.native(boundary), sep);
+    this.#realPrefixes.set(boundary, prefix);
+    if ((realpathSync.native(path) + sep).startsWith(prefix)) return;
+    throw new Error(`it leads out of ${boundary}, which needs \`trustProject\``);
+  }
+
   #watched(path: string, hasSameContent: () => boolean): Stats | undefined {
     try {
       const stats = statOf(path);
@@ -129,9 +137,4 @@ function list(folder: string): string[] {
   return readdirSync(folder)
     .filter((name) => !name.startsWith("."))
     .sort();
-}
-
-function requireInside(path: string, boundary: string | undefined): void {
-  if (boundary === undefined || isInside(realpathSync.native(path), realpathSync.native(boundary))) return;
-  throw new Error(`it leads out of ${boundary}, which needs \`trustProject\``);
 }

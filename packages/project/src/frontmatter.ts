@@ -25,6 +25,9 @@ const CLOSING = /^(?:-{3,}|\.{3})[ \t]*$/m;
 const KEY = /^["']?([A-Za-z_][\w-]*)["']?[ \t]*:(?!\/\/)(.*)$/s;
 const PROSE_KEY = /^(description|when.?to.?use|argument.?hint)$/i;
 const NEEDS_YAML = /^(?:[-+.\d"'[{|>&*!%@`#~?]|(?:true|false|null)$)|\s#/i;
+const SIMPLY_QUOTED = /^(?:"[^"\\\n]*"|'[^'\n]*')$/;
+const ONE_PARAGRAPH = /^>-?\n( +)\S.*(?<! )(?:\n\1\S.*(?<! ))*$/;
+const LIST_OF_WORDS = /^(?: *- (?!true|false|null)[a-z][\w()* ./-]*(?<! )(?:\n|$))+$/i;
 
 /**
  * Splits Markdown into its YAML header and its body. Real headers are often invalid YAML, such as
@@ -40,7 +43,7 @@ export function readFrontmatter(source: string): Frontmatter {
   const header = rest.slice(0, closing?.index);
   const entries = entriesOf(header.slice(0, MAX_FRONTMATTER_CHARS));
   // Without a field, the dashes are a horizontal rule.
-  if (entries.length === 0 && (!closing || /^\s*[^\s#]/m.test(header.slice(0, MAX_FRONTMATTER_CHARS).trim())))
+  if (entries.length === 0 && (!closing || /^[ \t]*[^\s#]/m.test(header.slice(0, MAX_FRONTMATTER_CHARS).trim())))
     return plain;
   if (!closing) return { ...plain, problem: "its frontmatter has no closing `---` line" };
   const body = rest.slice(closing.index + closing[0].length + 1);
@@ -54,13 +57,13 @@ export function readFrontmatter(source: string): Frontmatter {
 }
 
 function entriesOf(header: string): Entry[] {
-  const lines = header.replaceAll("\u00A0", " ").split("\n");
+  const lines = header.replaceAll("\u00A0", " ").replace(/\n$/, "").split("\n");
   const margin = lines.find((line) => /^\s*[^\s#]/.test(line))?.search(/\S/) ?? 0;
   const entries: Entry[] = [];
   for (const indented of lines) {
     const line = indented.slice(Math.min(margin, Math.max(0, indented.search(/\S/))));
     const [, key, value = ""] = KEY.exec(line) ?? [];
-    if (key !== undefined) entries.push({ key, lines: [value.trim()] });
+    if (key !== undefined) entries.push({ key, lines: [value.trimStart()] });
     else if (!line.startsWith("#"))
       entries.at(-1)?.lines.push(line.replace(/^\t+/, (tabs) => "  ".repeat(tabs.length)));
   }
@@ -84,17 +87,23 @@ function fieldsOf(entries: readonly Entry[], header: string): Pick<Frontmatter, 
 }
 
 function readValue({ key, lines }: Entry): Json | undefined {
-  const [first = "", ...below] = lines;
+  const first = lines[0]?.trimEnd() ?? "";
   const text = lines.join("\n").trim();
   if (text === "") return null;
   // As YAML, `[file]` would be a list, and `Fixes #12` would end in a comment.
   const isProse = PROSE_KEY.test(key) && !/^["'|>]/.test(first);
   if (text === first && (isProse || !NEEDS_YAML.test(first))) return first;
+  // The commonest other forms, for which the parser would take most of the time of loading a skill.
+  if (text === "true" || text === "false") return text === "true";
+  if (SIMPLY_QUOTED.test(text)) return text.slice(1, -1);
+  if (first === "" && !isProse && LIST_OF_WORDS.test(text)) return text.split("\n").map((line) => line.trim().slice(2));
+  if (ONE_PARAGRAPH.test(text))
+    return `${text.slice(first.length).trim().replace(/\n +/g, " ")}${first === ">" ? "\n" : ""}`;
 
-  const strict = strictly(`value: ${lines.join("\n")}`);
+  const strict = strictly(`value: ${lines.join("\n")}\n`);
   if (strict && Object.keys(strict).length === 1 && !(isProse && typeof strict.value !== "string")) return strict.value;
   if (first !== "" || isProse) return unquoted(text.replace(/^[|>][+-]?\n/, "").trim());
-  const items = below.map((line) => line.trim()).filter((line) => line !== "" && !line.startsWith("#"));
+  const items = lines.map((line) => line.trim()).filter((line) => line !== "" && !line.startsWith("#"));
   return items.every((item) => item.startsWith("-")) ? items.map((item) => unquoted(item.slice(1).trim())) : undefined;
 }
 

@@ -62,7 +62,7 @@ class InstructionReader {
   readonly #files: Files;
   readonly #context: Context;
   readonly #isExcluded: (path: string) => boolean;
-  readonly #seen = new Set<string>();
+  readonly #scopesByFile = new Map<string, Set<Placement["paths"]>>();
 
   constructor(files: Files, context: Context) {
     this.#files = files;
@@ -92,13 +92,32 @@ class InstructionReader {
         // A rule whose header cannot be read applies everywhere, which is safer than nowhere.
         const fields = this.#files.attempt(file, () => new Fields(text, report));
         const paths = fields && this.#files.attempt(file, () => pathsIn(fields));
-        this.#keep(file, fields?.body ?? text, origin, { base, paths }, 0);
+        if (this.#claim(file, paths)) this.#keep(file, fields?.body ?? text, origin, { base, paths }, 0);
       });
     }
   }
 
   add(file: string, origin: Origin, placement: Placement, hops = 0): void {
-    this.#read(file, origin, (text) => this.#keep(file, text, origin, placement, hops));
+    if (hops > MAX_IMPORT_HOPS && !this.#isSeen(file, placement.paths)) {
+      this.#files.report(file, `it is more than ${MAX_IMPORT_HOPS} imports deep, and is not loaded`);
+    } else if (hops === 0 || !this.#isSeen(file, placement.paths)) {
+      this.#read(file, origin, (text) => {
+        if (this.#claim(file, placement.paths)) this.#keep(file, text, origin, placement, hops);
+      });
+    }
+  }
+
+  /** What a conditional rule has imported still counts as new where it is imported for every path. */
+  #isSeen(file: string, paths: Placement["paths"]): boolean {
+    const scopes = this.#scopesByFile.get(realpathSync.native(file));
+    return scopes !== undefined && (scopes.has(undefined) || scopes.has(paths));
+  }
+
+  #claim(file: string, paths: Placement["paths"]): boolean {
+    if (this.#isSeen(file, paths)) return false;
+    const real = realpathSync.native(file);
+    this.#scopesByFile.set(real, (this.#scopesByFile.get(real) ?? new Set()).add(paths));
+    return true;
   }
 
   #read(file: string, origin: Origin, use: (text: string) => void): void {
@@ -110,12 +129,6 @@ class InstructionReader {
   }
 
   #keep(file: string, markdown: string, origin: Origin, placement: Placement, hops: number): void {
-    // What a conditional rule has imported must not be missing where it is imported for every path.
-    const real = realpathSync.native(file);
-    const identity = JSON.stringify([real, placement.paths]);
-    if (this.#seen.has(identity) || this.#seen.has(JSON.stringify([real, undefined]))) return;
-    if (hops > MAX_IMPORT_HOPS) throw new Error(`it is more than ${MAX_IMPORT_HOPS} imports deep, and is not loaded`);
-    this.#seen.add(identity);
     const { text, imports } = scanMarkdown(markdown);
     if (text === "") return;
     this.found.push({ name: basename(file), description: firstLine(text), file, ...origin, ...placement, text });

@@ -3,10 +3,16 @@ import { printParseErrorCode, visit } from "jsonc-parser";
 import { FileProblem, type Files } from "./files.js";
 import type { Origin } from "./project.js";
 
+/** Each repeat copies what came before it. */
+const MAX_REPEATED_KEYS = 20;
+const MAX_LOCATED_KEY_CHARS = 100;
+
 type Position = FileProblem["position"];
 
 export interface JsonFile {
   readonly values: JsonObject;
+  /** As an interrupted save leaves it. */
+  readonly isBlank: boolean;
   /** Where a key of this name first stands, or a value under it. */
   positionOf(key: string, value?: Json): Position;
 }
@@ -27,6 +33,7 @@ function parseJson(text: string): JsonFile {
   const top: Open & { members: Json[] } = { key: "", members: [] };
   const open: Open[] = [top];
   let key = "";
+  let repeats = 0;
   const at = (line: number, column: number): Position => ({ line: line + 1, column: column + 1 });
   const mark = (name: string, position: Position): void => void positions.set(name, positions.get(name) ?? position);
   const add = (value: Json): void => {
@@ -55,6 +62,10 @@ function parseJson(text: string): JsonFile {
       onArrayEnd: end,
       onObjectProperty(name, _offset, _length, line, column) {
         key = name;
+        const isRepeat = ((open.at(-1) as Open).members as Map<string, Json>).has(name);
+        if (isRepeat && ++repeats > MAX_REPEATED_KEYS) {
+          throw new FileProblem(`it repeats keys more than ${MAX_REPEATED_KEYS} times`, at(line, column));
+        }
         mark(name, at(line, column));
       },
       onLiteralValue(value: Json, _offset, _length, line, column) {
@@ -62,7 +73,7 @@ function parseJson(text: string): JsonFile {
         if (typeof value === "string" && value.includes("\uFFFD")) {
           throw new FileProblem("it is not UTF-8 text. Save it as UTF-8", at(line, column));
         }
-        mark(`${key}=${String(value)}`, at(line, column));
+        if (key.length <= MAX_LOCATED_KEY_CHARS) mark(`${key}=${String(value)}`, at(line, column));
         add(value);
       },
       onError(code, _offset, _length, line, column) {
@@ -76,6 +87,7 @@ function parseJson(text: string): JsonFile {
   if (!isRecord(values)) throw new FileProblem("it must hold one JSON object", at(0, 0));
   return {
     values: values as JsonObject,
+    isBlank: text.trim() === "",
     positionOf: (name, value) =>
       (typeof value !== "object" && positions.get(`${name}=${String(value)}`)) || (positions.get(name) ?? {}),
   };

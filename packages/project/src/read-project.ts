@@ -114,7 +114,8 @@ function byName<Item extends Found>(files: Files, items: readonly Item[], priori
   for (const item of items.toSorted((a, b) => rank(a) - rank(b))) {
     const winner = winners.get(item.name);
     if (!winner) winners.set(item.name, item);
-    else if (winner.file !== item.file) files.report(item.file ?? "", `"${item.name}" is taken by ${winner.file}`);
+    else if (winner.file !== item.file)
+      files.report(item.file ?? item.name, `"${item.name}" is taken by ${winner.file}`);
   }
   return [...winners.values()];
 }

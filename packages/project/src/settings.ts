@@ -69,6 +69,7 @@ function readOne(files: Files, file: string, origin: Origin, checkRule: RuleChec
   const json = readJson(files, file, origin);
   if (!json) return [];
   const { values, positionOf } = json;
+  if (json.isBlank) files.report(file, "it is empty. If that is meant, write {}");
   const report: Report = (message, ...where) => files.report(file, message, positionOf(...where));
   for (const key of ["permissions", "sandbox", "hooks"]) {
     const isMisshapen = values[key] !== undefined && values[key] !== null && !objectIn(values[key]);
@@ -106,7 +107,8 @@ function permissionsIn(json: JsonFile, origin: Origin, checkRule: RuleCheck, rep
       // Whoever matches rules decides how much a malformed restriction covers.
       return problem === undefined || behavior !== "allow";
     });
-    return [behavior, rules];
+    // Text that is copied from a web page has no-break spaces, with which a rule would never match.
+    return [behavior, rules.map((rule) => String(rule).replaceAll("\u00A0", " ").trim())];
   });
 
   const isProjects = origin.source === "project" || origin.source === "local";
@@ -115,7 +117,10 @@ function permissionsIn(json: JsonFile, origin: Origin, checkRule: RuleCheck, rep
   if (defaultMode !== undefined && !mode) {
     report(`\`defaultMode\` is ignored: here it must be one of ${modes.join(", ")}`, "defaultMode");
   }
-  return { ...permissions, ...Object.fromEntries(lists), ...(mode && { defaultMode: mode }) };
+  const locks = ["disableBypassPermissionsMode", "disableAutoMode"]
+    .filter((key) => /^(true|disabled?)$/i.test(String(permissions[key])))
+    .map((key) => [key, "disable"]);
+  return { ...permissions, ...Object.fromEntries([...lists, ...locks]), ...(mode && { defaultMode: mode }) };
 }
 
 function envIn({ values }: JsonFile, report: Report): JsonObject {

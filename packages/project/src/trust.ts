@@ -57,7 +57,7 @@ export function withheldKeys(settings: JsonObject): string[] {
 }
 
 export function usableSkill(skill: SkillDefinition): SkillDefinition {
-  if (skill.isTrusted) return skill;
+  if (skill.isTrusted || !(skill.allowedTools || skill.hooks || skill.model || skill.effort)) return skill;
   return { ...skill, allowedTools: undefined, hooks: undefined, model: undefined, effort: undefined };
 }
 

@@ -1,8 +1,17 @@
 import { resolve } from "node:path";
-import { collectAnswers, configOf, contributedPrompts, isRecord, type JsonObject, type RunScope } from "@halyard/core";
-import type { AgentDefinition, Diagnostic, Instruction, Project, SkillDefinition } from "@halyard/project";
+import { collectAnswers, contributedPrompts, type RunScope } from "@halyard/core";
+import type { McpServerStatus } from "@halyard/mcp";
+import type {
+  AgentDefinition,
+  Diagnostic,
+  Instruction,
+  McpServerDefinition,
+  Project,
+  SkillDefinition,
+} from "@halyard/project";
 import type { SessionOptions } from "@halyard/session";
 import type { Wiring } from "./feature.js";
+import { mcpStatus } from "./features/mcp.js";
 import { projectOf } from "./features/project.js";
 import { skillHost } from "./features/skills.js";
 import { checkSessionOptions } from "./options.js";
@@ -21,6 +30,12 @@ type SkillEntry = Entry & {
   readonly [Field in Exclude<keyof SkillDefinition, keyof Entry>]?: SkillDefinition[Field] | undefined;
 };
 
+/** One from a file also has the members of its configuration, such as `command` and `url`, unexpanded. */
+interface ServerEntry extends Entry, Pick<McpServerStatus, "status" | "tools" | "diagnostics" | "stderr"> {
+  readonly isEnabled: boolean;
+  readonly [member: string]: unknown;
+}
+
 /** What a session would load. Plain JSON, and the caller's own copy. */
 export interface Inspection {
   readonly model: string;
@@ -29,8 +44,7 @@ export interface Inspection {
   readonly skills: readonly SkillEntry[];
   readonly commands: readonly SkillEntry[];
   readonly agents: readonly AgentDefinition[];
-  /** With the members of its configuration, such as `command` and `url`, unexpanded. */
-  readonly mcpServers: readonly (Entry & { readonly isEnabled: boolean } & JsonObject)[];
+  readonly mcpServers: readonly ServerEntry[];
   readonly settings: Project["found"]["settings"];
   readonly plugins: Project["found"]["plugins"];
   readonly diagnostics: readonly Diagnostic[];
@@ -44,7 +58,8 @@ export function inspect(
   const cwd = session.cwd && resolve(wiring.hub.config.cwd, session.cwd);
   return wiring.hub.rehearse({ ...session, cwd }, async (run) => {
     const project = await projectOf(wiring, run);
-    const mcpServers = await serversOf(project, run);
+    // First, so that the tools and prompts of the servers are in the lists below.
+    const mcpServers = serversOf(project, await mcpStatus(wiring, run, { connect }));
     const prompts = await promptsOf(project, wiring, run);
     const tools = await wiring.tools.available(run);
     const inspection: Inspection = {
@@ -79,15 +94,20 @@ async function promptsOf(project: Project | undefined, wiring: Wiring, run: RunS
   return [...own, ...contributed.map(({ load, ...prompt }) => ({ ...prompt, source: "contributed", isTrusted: true }))];
 }
 
-async function serversOf(project: Project | undefined, run: RunScope): Promise<Inspection["mcpServers"]> {
-  const inCode = configOf(run)
-    .filter(({ file }) => file === undefined)
-    .flatMap(({ source, mcpServers = {} }) =>
-      Object.entries(mcpServers).map(([name, config]) => {
-        // The rest may be secrets, or objects that are not JSON.
-        const { type, command, args, url } = (isRecord(config) ? config : {}) as JsonObject;
-        return { type, command, args, url, name, description: "", source, isTrusted: true, isEnabled: true };
-      }),
-    );
-  return [...inCode, ...(project?.found.mcpServers ?? []).map(({ config, ...server }) => ({ ...config, ...server }))];
+/** What the files say of each server, with what the client knows of those that it was given. */
+function serversOf(project: Project | undefined, statuses: readonly McpServerStatus[]): ServerEntry[] {
+  const statusOf = ({ name, file, plugin }: McpServerDefinition): McpServerStatus | undefined =>
+    statuses.find((one) => one.file === file && one.name === (plugin ? `plugin:${plugin}:${name}` : name));
+  const fromFiles = project?.found.mcpServers ?? [];
+  const known = new Set(fromFiles.map(statusOf));
+  const unused = { status: "disabled", tools: [], diagnostics: [], stderr: "" } as const;
+  return [
+    ...statuses
+      .filter((one) => !known.has(one))
+      .map((one) => ({ ...one, description: "", isTrusted: true, isEnabled: true })),
+    ...fromFiles.map((server) => {
+      const { config, ...own } = server;
+      return { ...config, ...(statusOf(server) ?? unused), ...own };
+    }),
+  ];
 }

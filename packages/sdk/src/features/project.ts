@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { RunScope } from "@halyard/core";
-import type { Project, RootOverrides, RunProjects, SettingSource } from "@halyard/project";
+import type { Project, ProjectRequest, RootOverrides, RunProjects, SettingSource } from "@halyard/project";
 import type { SessionOptions } from "@halyard/session";
 import type { Feature, Wiring } from "../feature.js";
 import type { Inspection } from "../inspection.js";
@@ -61,15 +61,19 @@ export async function runProjects({ options, hub }: Wiring): Promise<RunProjects
   const skillFolders = folders(options.skills);
   const pluginFolders = folders(options.plugins);
   if (sources.length + skillFolders.length + pluginFolders.length === 0) return undefined;
-  const { RunProjects, resolveRoots } = await import("@halyard/project");
-  return new RunProjects((session) => ({
+  const [{ RunProjects, resolveRoots }, { ruleProblem }] = await Promise.all([
+    import("@halyard/project"),
+    import("@halyard/permissions"),
+  ]);
+  const requestFor = (session: { tenant: string; cwd: string }): ProjectRequest => ({
     cwd: session.cwd,
     sources,
     isTrusted: valueFor(session, trustProject, boolean, "trustProject"),
     roots: resolveRoots(valueFor(session, settingRoots, roots, "settingRoots")),
     skillFolders,
     pluginFolders,
-  }));
+  });
+  return new RunProjects(requestFor, ruleProblem);
 }
 
 /** Checked, since an async function's promise would read as trust, or as this machine's roots. */

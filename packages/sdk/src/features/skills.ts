@@ -75,7 +75,7 @@ export async function skillHost(wiring: Wiring): Promise<SkillHost> {
     skillsAt: (path, run) => projects?.near(run, path).skills ?? [],
     skillsTouchedBy: async (call, run) => projects?.nearCall(call, run) ?? [],
     tool: async (toolName, run) => (await registry.find(toolName, run)) ?? (await wiring.shared(standIns))[toolName],
-    spawn: async () => (await import("@halyard/coding")).spawnLocal,
+    spawn: async (run) => (await import("@halyard/coding")).confinedSpawn(run),
   };
 }
 
