@@ -1,1 +1,2 @@
-export {};
+export type { AgentDefinition, AgentType } from "./agent-type.js";
+export * from "./backend.js";
