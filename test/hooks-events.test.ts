@@ -41,6 +41,15 @@ test("a run fires its events in order", async () => {
   expect([inputs[6], inputs[11]].map((input) => input.notification_type)).toEqual(["permission_prompt", "idle_prompt"]);
 });
 
+test.each([
+  ["an ask", undefined],
+  ["a deferral", group(() => specific({ permissionDecision: "defer" }))],
+])("%s that pauses the run is notified once", async (_, PreToolUse) => {
+  const { hooks, inputs } = recorder("Notification");
+  await deployWith({ ...hooks, PreToolUse }, {}, { isDestructive: true });
+  expect(inputs).toMatchObject([{ notification_type: "permission_prompt", message: "Approval is needed: deploy" }]);
+});
+
 describe("Stop", () => {
   test("a block sends the model back with the reason, and the script can read the transcript", async () => {
     const script = `in=$(cat); case $in in *'"stop_hook_active":true'*) exit 0;; esac
@@ -341,6 +350,14 @@ describe("layers", () => {
       { source: "project", hooks: logs("project") },
     ];
     expect(await logged(layers, logs("option"))).toEqual(left);
+  });
+
+  test.each([true, false])("a project's hooks run if it is trusted: %s", async (trustProject) => {
+    const cwd = tempFolder({
+      ".claude/settings.json": JSON.stringify({ hooks: { PreToolUse: group(command("exit 2")) } }),
+    });
+    const { ran } = await deployWith(undefined, { cwd, settingSources: ["project"], trustProject });
+    expect(ran.length === 0).toBe(trustProject);
   });
 
   test("a skill's `once` hook runs once in a session", async () => {

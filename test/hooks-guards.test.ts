@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { createAgent } from "halyard";
 import { codingTools } from "halyard/coding";
 import { delegate, on } from "halyard/core";
@@ -191,6 +192,13 @@ describe("verdicts", () => {
     expect((await deployWith(refuses, {}, asks)).result).toMatchObject({ reason: "hook_stopped", message: "No" });
   });
 
+  test("a malformed rule is not saved", async () => {
+    const updatedPermissions = [{ type: "addRules", behavior: "allow", rules: [{ toolName: "Bash(" }] }];
+    const hooks = { PermissionRequest: group(() => specific({ decision: { behavior: "allow", updatedPermissions } })) };
+    const { ran, toolResult } = await deployWith(hooks, {}, asks);
+    expect([ran, toolResult.content]).toEqual([[], expect.stringContaining('"Bash("')]);
+  });
+
   test("PermissionRequest can save the rule that it was offered", async () => {
     let asked = 0;
     const saves = ({ permission_suggestions }) =>
@@ -288,9 +296,8 @@ describe("handler types", () => {
 
   async function serve(answer) {
     const requests = [];
-    const server = createServer(async (request, response) => {
-      requests.push({ headers: request.headers, body: JSON.parse(Buffer.concat(await request.toArray()).toString()) });
-      answer(response);
+    const server = createServer((request, response) => {
+      void json(request).then((body) => requests.push({ headers: request.headers, body }) && answer(response));
     });
     await new Promise((ready) => server.listen(0, "127.0.0.1", ready));
     onTestFinished(() => void server.close().closeAllConnections());

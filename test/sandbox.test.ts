@@ -308,6 +308,33 @@ describe.runIf(hasBubblewrap || sharedData)("commands", () => {
     },
   );
 
+  test("a settings file turns it on, and it holds for background commands and skills", async () => {
+    const outside = tempFolder();
+    const cwd = tempFolder({
+      ".claude/settings.json": '{ "sandbox": { "enabled": true } }',
+      ".claude/skills/try/SKILL.md": "---\ndescription: Tries\n---\n!`bash try.sh skill`",
+      "try.sh": `touch ${outside}/$1; touch $1`,
+    });
+    const wait = ({ request }) =>
+      callsTool("TaskOutput", { task_id: /shell-\w{8}/.exec(JSON.stringify(request.messages))[0] });
+    const script = [
+      callsTool("Bash", { command: "bash try.sh background", run_in_background: true }),
+      wait,
+      callsTool("Skill", { skill: "try" }),
+      says("Done."),
+    ];
+    const options = {
+      cwd,
+      tools: codingTools(),
+      settingSources: ["project"],
+      trustProject: true,
+      permissions: { allow: ["Skill"] },
+    };
+    await scriptedAgent(script, options).agent.run("Go");
+    expect(readdirSync(cwd)).toEqual(expect.arrayContaining(["background", "skill"]));
+    expect(readdirSync(outside)).toEqual([]);
+  });
+
   test("TMPDIR goes with the session", async () => {
     const { outputs, agent } = await runScripts(["echo $TMPDIR"]);
     expect(existsSync(outputs[0])).toBe(true);

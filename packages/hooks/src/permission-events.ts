@@ -1,4 +1,4 @@
-import { isRecord, type JsonObject, type PermissionDecided, type RunScope } from "@halyard/core";
+import { type Approval, isRecord, type JsonObject, type PermissionDecided, type RunScope } from "@halyard/core";
 import type { AskAnswer, AskInput, ToolCall } from "@halyard/tools";
 import { contextsOf } from "./answer.js";
 import { type Dispatcher, halt } from "./dispatcher.js";
@@ -12,7 +12,9 @@ export async function permissionRequest(
   { call, verdict, approval }: AskInput,
   run: RunScope,
 ): Promise<AskAnswer | undefined> {
-  if (dispatcher.services.permissionMode(run) === "dontAsk") return undefined;
+  const { permissionMode, allowRuleProblem } = dispatcher.services;
+  const mode = permissionMode(run);
+  if (mode === "dontAsk") return undefined;
   const hooks = await hooksForCall(dispatcher, "PermissionRequest", call);
   const fields = { ...toolFields(call, run), permission_suggestions: suggestions(approval.suggestedRules ?? []) };
   const answers = await dispatcher.run(hooks, run, "PermissionRequest", fields, call.context.signal);
@@ -31,11 +33,26 @@ export async function permissionRequest(
   if (!verdict.needsPerson && (consents.length > 0 || answers.some((answer) => answer.approval))) {
     const updatedInput = consents.findLast((consent) => consent.updatedInput)?.updatedInput;
     const rules = consents.flatMap(({ updatedPermissions }) => updatedPermissions ?? []).flatMap(allowRules);
+    for (const rule of rules) {
+      const problem = allowRuleProblem(rule);
+      if (problem) throw new TypeError(`the rule that a hook would save, ${JSON.stringify(rule)}, ${problem}`);
+    }
     return { behavior: "allow", updatedInput, saveRules: rules.length > 0 ? rules : undefined, source: "hook" };
   }
-  const message = `Approval is needed: ${approval.summary}`;
-  dispatcher.announce(run, "Notification", { notification_type: "permission_prompt", title: "Approval", message });
+  // The classifier comes next, and may leave nothing to tell anyone.
+  if (mode !== "auto" || verdict.needsPerson) notifyOf(dispatcher, approval, run);
   return undefined;
+}
+
+const notifiedApprovals = (): Set<string> => new Set();
+
+/** Says that a person is needed, unless this run has already said so. */
+export function notifyOf(dispatcher: Dispatcher, { id, summary }: Approval, run: RunScope): void {
+  const notified = run.local(notifiedApprovals, notifiedApprovals);
+  if (notified.has(id)) return;
+  notified.add(id);
+  const message = `Approval is needed: ${summary}`;
+  dispatcher.announce(run, "Notification", { notification_type: "permission_prompt", title: "Approval", message });
 }
 
 function suggestions(rules: readonly string[]): JsonObject[] {

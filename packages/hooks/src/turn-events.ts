@@ -2,6 +2,7 @@ import type { AssistantMessage, Ending, InputAnswer, InputBlock, Json, RunScope,
 import { reminder, textBlock, textOf } from "@halyard/core";
 import { blockOf, contextsOf } from "./answer.js";
 import type { Dispatcher } from "./dispatcher.js";
+import { notifyOf } from "./permission-events.js";
 import { queued } from "./queued.js";
 
 const STOP_BLOCKED = "stop_hook_blocking";
@@ -68,6 +69,8 @@ export async function runEnded(dispatcher: Dispatcher, ending: Ending, run: RunS
   if (ending.status === "failed" && ending.reason !== "prompt_blocked") {
     const fields = { error: FAILURE_NAMES[ending.reason] ?? ending.reason, error_details: ending.message };
     await dispatcher.fire(run, "StopFailure", fields);
+  } else if (ending.status === "paused") {
+    for (const approval of run.view.approvals) if (!approval.agentPath) notifyOf(dispatcher, approval, run);
   } else if (ending.status === "completed") {
     const message = "The agent is waiting for input.";
     dispatcher.announce(run, "Notification", { notification_type: "idle_prompt", title: "Done", message });

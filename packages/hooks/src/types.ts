@@ -109,7 +109,7 @@ export interface McpToolHook extends CommonOptions {
   readonly input?: JsonObject | undefined;
 }
 
-export interface CallbackHook<Event extends HookEvent = HookEvent> extends CommonOptions {
+interface CallbackHook<Event extends HookEvent = HookEvent> extends CommonOptions {
   readonly type: "callback";
   readonly callback: HookCallback<Event>;
 }
@@ -140,6 +140,8 @@ export interface HookServices {
   readonly childEnv: (env: Env) => Awaitable<Env>;
   readonly permissionMode: (run: RunScope) => PermissionMode;
   readonly matchesRule: (rule: string, call: ToolCall) => Awaitable<boolean>;
+  /** What is wrong with an allow rule, if anything. */
+  readonly allowRuleProblem: (rule: string) => string | undefined;
   readonly callMcpTool: (
     run: RunScope,
     call: { readonly server: string; readonly tool: string; readonly input: JsonObject; readonly signal: AbortSignal },

@@ -14,15 +14,15 @@ const [routes, program, ...args] = process.argv.slice(1);
 const open = ({ port, hostSide }) => new Promise((ready) => {
   net.createServer({ allowHalfOpen: true }, (inside) => {
     const outside = net.connect({ path: hostSide, allowHalfOpen: true });
-    for (const [from, to] of [[inside, outside], [outside, inside]]) from.on("error", () => to.destroy()).pipe(to);
-  }).listen(port, "127.0.0.1", ready);
+    for (const [from, to] of [[inside, outside], [outside, inside]]) from.on("error", () => to.destroy()).unref().pipe(to);
+  }).listen(port, "127.0.0.1", ready).unref();
 });
 Promise.all(JSON.parse(routes).map(open)).then(() => {
   const { HALYARD_NODE_OPTIONS: NODE_OPTIONS, ...env } = process.env;
   process.on("SIGTERM", () => {});
   require("node:child_process")
     .spawn(program, args, { stdio: "inherit", env: NODE_OPTIONS ? { ...env, NODE_OPTIONS } : env })
-    .on("exit", (code) => require("node:process").exit(code ?? 1));
+    .on("exit", (code) => { process.exitCode = code ?? 1; });
 });`;
 
 const WITHOUT_NODE_OPTIONS = 'export HALYARD_NODE_OPTIONS="$NODE_OPTIONS"; unset NODE_OPTIONS; exec "$@"';

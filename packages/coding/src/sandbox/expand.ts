@@ -10,7 +10,7 @@ const MAX_FOLDERS_SEARCHED = 50_000;
 interface Search {
   readonly depth: number;
   readonly glob: string;
-  readonly matches: (relativePath: string) => boolean;
+  readonly matches: (relativePath: string, name: string) => boolean;
 }
 
 /**
@@ -38,9 +38,12 @@ export async function expand(
     const glob = rest.join("/");
     const options = { dot: true, nobrace: true, noextglob: true };
     const isExempt = picomatch([...except], options);
-    const isMatch = picomatch(glob.replace(/[()|]/g, "\\$&"), options);
+    // Most rules name a file at any depth, and a name is far cheaper to match than a path.
+    const isByName = rest.length === 2 && rest[0] === "**";
+    const expression = picomatch.makeRe((isByName ? glob.slice(3) : glob).replace(/[()|]/g, "\\$&"), options);
     const prefix = segments.slice(0, firstWild).join("/");
-    const matches = (path: string): boolean => isMatch(path) && !isExempt(join(prefix, path));
+    const matches = (path: string, name: string): boolean =>
+      expression.test(isByName ? name : path) && !isExempt(join(prefix, path));
     const search = { glob, matches, depth: rest.includes("**") ? Infinity : rest.length };
     for (const root of start === "/" && rest[0] === "**" ? workingDirectories : [start]) {
       searches.set(root, [...(searches.get(root) ?? []), search]);
@@ -69,7 +72,7 @@ async function walk(root: string, searches: readonly Search[]): Promise<string[]
       folders.map(async (folder) => {
         for (const entry of await readdir(join(root, folder), { withFileTypes: true }).catch(unlessGone)) {
           const path = folder ? `${folder}/${entry.name}` : entry.name;
-          if (searches.some(({ matches }) => matches(path))) found.push(join(root, path));
+          if (searches.some(({ matches }) => matches(path, entry.name))) found.push(join(root, path));
           else if (entry.isDirectory() && isSearched(path)) next.push(path);
         }
       }),

@@ -133,7 +133,10 @@ function hasHooks(run: RunScope): boolean {
 }
 
 async function loadHooks(wiring: Wiring): Promise<Extension> {
-  const [{ hooks }, { modeOf }] = await Promise.all([import("@halyard/hooks"), import("@halyard/permissions")]);
+  const [{ hooks }, { modeOf, ruleProblem }] = await Promise.all([
+    import("@halyard/hooks"),
+    import("@halyard/permissions"),
+  ]);
   // Callbacks need nothing of it.
   const coding = () => import("@halyard/coding");
   return hooks(
@@ -142,6 +145,7 @@ async function loadHooks(wiring: Wiring): Promise<Extension> {
       childEnv: async (env) => (await coding()).childEnv(env),
       permissionMode: modeOf,
       matchesRule,
+      allowRuleProblem: (rule) => ruleProblem(rule, "allow"),
       callMcpTool: (run, call) => callMcpTool(wiring, run, call),
     },
     wiring.options,
