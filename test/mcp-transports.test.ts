@@ -122,6 +122,32 @@ test("a server that speaks only the protocol of 2026 works, list changes include
   }, 10_000);
 });
 
+test("a stdio server that refuses the older handshake gets the newer", async () => {
+  const source = `
+    import { McpServer } from "@modelcontextprotocol/server";
+    import { serveStdio } from "@modelcontextprotocol/server/stdio";
+    serveStdio(() => {
+      const server = new McpServer({ name: "modern", version: "1" });
+      server.registerTool("hi", {}, () => ({ content: [{ type: "text", text: "Hello" }] }));
+      return server;
+    }, { legacy: "reject" });`;
+  const { call } = mcpAgent({ modern: { command: process.execPath, args: ["--input-type=module", "-e", source] } });
+  expect((await call("mcp__modern__hi")).text).toBe("Hello");
+});
+
+test.each([
+  ["http", 401, "mcp.oauth.authorize"],
+  ["sse", 401, "mcp.oauth.authorize"],
+  ["http", 500, "HTTP 500"],
+  ["sse", 404, "404"],
+  ["ws", 403, "could not be opened"],
+])("a %s server that answers %i is a warning", async (type, status, expected) => {
+  const { origin } = await serve(() => new Response("No", { status }));
+  const { agent, warnings } = mcpAgent({ remote: { type, url: origin } });
+  expect((await agent.run("Hi")).status).toBe("completed");
+  expect(warnings()).toEqual([expect.stringContaining(expected)]);
+});
+
 describe("a message past 32 MiB is refused, and the next call works", () => {
   const big = () => serverWith(["big"], ({ input }) => text("x".repeat(input.chars)));
   const entries = {

@@ -87,14 +87,15 @@ export async function startEverything(transport: "streamableHttp" | "sse", port 
 
 /** Serves a fetch handler on loopback. */
 export async function serve(handle: (request: Request) => Response | Promise<Response>) {
-  const server = createServer(async (incoming, outgoing) => {
+  async function respond(incoming, outgoing) {
     const { method, headers } = incoming;
     const body = method === "POST" ? await buffer(incoming) : undefined;
     const response = await handle(new Request(origin + incoming.url, { method, headers, body }));
     outgoing.writeHead(response.status, Object.fromEntries(response.headers)).flushHeaders();
     if (response.body) Readable.fromWeb(response.body).pipe(outgoing);
     else outgoing.end();
-  });
+  }
+  const server = createServer((incoming, outgoing) => void respond(incoming, outgoing));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const origin = `http://127.0.0.1:${server.address().port}`;
   onTestFinished(() => server.close().closeAllConnections());

@@ -137,7 +137,7 @@ function lazyClient({ options }: Wiring): { load(): Promise<McpExtension>; close
     ]);
     return mcpClient({ ...options.mcp, spawn: spawnLocal, environment: childEnv });
   };
-  return { load: () => (client ??= create()), close: async () => (await client)?.close?.() };
+  return { load: () => (client ??= create()), close: async () => (await client?.catch(() => undefined))?.close?.() };
 }
 
 /** Stands in for the MCP extension, which is loaded only for a run that has a server. */
