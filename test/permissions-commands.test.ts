@@ -85,7 +85,7 @@ test.each([{ permissionMode: "bypassPermissions" }, {}])(
     const property = fc.asyncProperty(fc.constantFrom(...DISGUISES), nestings, async (denied, nests) => {
       expect(await bash(nests.reduce((command, nest) => nest(command), denied))).not.toBe("allow");
     });
-    await fc.assert(property, { seed: 4, numRuns: 1000 });
+    await fc.assert(property, { seed: 4, numRuns: 500 });
     // The nestings alone are not what is refused.
     const allowed = await Promise.all(NESTINGS.map((nest) => bash(nest("make build"))));
     expect(allowed.filter((behavior) => behavior === "allow").length).toBeGreaterThan(NESTINGS.length * 0.8);

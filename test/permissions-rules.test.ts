@@ -232,3 +232,16 @@ test("PERM-6: unlisted and denied tools are neither offered nor run, in any mode
     expect(bare.model.requests[0].tools).toEqual([]);
   }
 });
+
+test("a Read deny in a settings file keeps only that file out of the instructions", async () => {
+  const cwd = tempFolder({
+    ".claude/settings.json": JSON.stringify({ permissions: { deny: ["Read(private.md)"] } }),
+    "CLAUDE.md": "@public.md and @private.md",
+    "public.md": "Use tabs",
+    "private.md": "The code is 4711",
+  });
+  const { agent, model } = scriptedAgent([says("Hi")], { cwd, settingSources: ["project"], trustProject: true });
+  await agent.run("Go");
+  expect(JSON.stringify(model.requests[0])).toContain("Use tabs");
+  expect(JSON.stringify(model.requests[0])).not.toContain("4711");
+});

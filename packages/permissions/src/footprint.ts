@@ -105,6 +105,8 @@ async function targetsOf(access: FileAccess, disk: Disk): Promise<Target[]> {
   // A pattern that matches nothing is passed on as it is.
   for (const given of matches.length > 0 ? matches : [path]) {
     if (isGuess && !remote && !entryAt(given)) continue;
+    allowance.entries -= given.split(sep).length;
+    if (allowance.entries < 0) return [...targets, { access, paths: [] }];
     const real = remote ? await remote(given) : realPath(given);
     const normal = resolve(given);
     targets.push({ access, paths: real === normal ? [real] : [normal, real] });

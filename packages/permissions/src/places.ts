@@ -51,7 +51,7 @@ export class Places {
   match(sources: readonly Source[], kind: "read" | "write", path: string): Match | undefined {
     return firstMatch(sources, ({ paths, pathRules }, source): Rule | undefined => {
       const [first] = pathRules[kind];
-      // Lists are compiled before a call is judged, so only a deny that arrived during the call can lack them.
+      // Only a deny that arrived after the run began can be uncompiled here, and it then hides every path.
       return first && paths ? paths[kind].find(path, this.#anchorsOf(source)) : first;
     });
   }

@@ -60,6 +60,7 @@ function answerDefault(byDefault: Verdict, situation: Situation): Verdict {
 export async function matchOneRule(rule: string, call: ToolCall, loadAnalysis: LoadAnalysis): Promise<boolean> {
   const { cwd, run } = call.context;
   const source = { list: new RuleList([rule], "deny"), origin: "", cwd, root: cwd };
+  if (source.list.needsPaths) source.list.compilePaths((await import("./path-rules.js")).PathRules);
   const touches = (await call.tool.touches?.(call.value, call.context)) ?? {};
   const rules = { allow: [], ask: [], deny: [source] };
   const situation = await situationOf(call, touches, { rules, layers: configOf(run), mode: "default", loadAnalysis });
@@ -68,7 +69,7 @@ export async function matchOneRule(rule: string, call: ToolCall, loadAnalysis: L
 
 async function situationOf(call: ToolCall, touches: Touches, setting: Setting): Promise<Situation> {
   const { rules, layers, mode, loadAnalysis } = setting;
-  for (const { list } of [...rules.deny, ...rules.ask, ...rules.allow]) if (list.needsPaths) await list.loadPaths();
+
   const { run, cwd: given } = call.context;
   const places = Places.of(run);
   const footprint = await footprintOf(touches, given, places, loadAnalysis);

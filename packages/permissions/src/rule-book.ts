@@ -1,5 +1,6 @@
 import { type ConfigLayer, configOf, type PermissionRules, type RunScope } from "@halyard/core";
 import { history } from "./history.js";
+import type { PathRules } from "./path-rules.js";
 import type { Behavior, Rule } from "./rule.js";
 import { RuleList } from "./rule-list.js";
 
@@ -30,6 +31,13 @@ export class RuleBook {
     deny: new WeakMap(),
   };
 
+  #pathMatcher: typeof PathRules | undefined;
+
+  /** From now on, `rulesOf` gives lists whose path rules can be matched. */
+  async loadPathMatcher(): Promise<void> {
+    this.#pathMatcher ??= (await import("./path-rules.js")).PathRules;
+  }
+
   rulesOf(run: RunScope, layers: readonly ConfigLayer[] = configOf(run)): Rules {
     const rules: Record<Behavior, Source[]> = { allow: [], ask: [], deny: [] };
     const isLocked = layers.some(
@@ -54,12 +62,15 @@ export class RuleBook {
   }
 
   #listOf(texts: readonly string[], behavior: Behavior): RuleList {
-    const known = this.#compiled[behavior].get(texts);
-    if (known) return known;
-    const list = new RuleList(texts.map(String), behavior);
+    const list = this.#compiled[behavior].get(texts) ?? new RuleList(texts.map(String), behavior);
     this.#compiled[behavior].set(texts, list);
+    if (this.#pathMatcher && list.needsPaths) list.compilePaths(this.#pathMatcher);
     return list;
   }
+}
+
+export function lacksPathMatcher({ allow, ask, deny }: Rules): boolean {
+  return [...deny, ...ask, ...allow].some(({ list }) => list.needsPaths);
 }
 
 export function firstMatch(

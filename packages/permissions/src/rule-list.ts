@@ -13,7 +13,7 @@ export interface NamedTool {
 /** The rules of one behavior from one source, ready to be matched. */
 export class RuleList {
   readonly commands: CommandRules;
-  /** Compiled by `loadPaths`, since that takes a library. */
+  /** Compiled apart from the rest, since that takes a library. */
   paths: Readonly<Record<"read" | "write", PathRules>> | undefined;
   readonly pathRules: Readonly<Record<"read" | "write", Rule[]>> = { read: [], write: [] };
   readonly #isStrict: boolean;
@@ -33,10 +33,9 @@ export class RuleList {
     return !this.paths && this.pathRules.read.length + this.pathRules.write.length > 0;
   }
 
-  async loadPaths(): Promise<void> {
-    const { PathRules } = await import("./path-rules.js");
+  compilePaths(Matcher: typeof PathRules): void {
     const { read, write } = this.pathRules;
-    this.paths ??= { read: new PathRules(read, this.#isStrict), write: new PathRules(write, this.#isStrict) };
+    this.paths = { read: new Matcher(read, this.#isStrict), write: new Matcher(write, this.#isStrict) };
   }
 
   /** The rule that is just this name. */

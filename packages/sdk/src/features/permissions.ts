@@ -85,7 +85,7 @@ export const permissions: Feature<PermissionOptions, PermissionMethods> = {
     const layers: ConfigLayer[] = [{ source: "option", permissions: { ...given, defaultMode } }];
     return [
       ...(given || defaultMode ? [{ name: "permission-options", handlers: [on(configLayers, () => layers)] }] : []),
-      permissionPolicy(analysisLoader()),
+      permissionPolicy(analysisLoader(), { expectsSettings: Boolean(options.settingSources?.length) }),
       planReminder,
       ...((planning ?? mayChangeThings(options)) ? [planTools(planning ? "always" : "if_started_in_plan_mode")] : []),
       ...(canUseTool ? [askHost(canUseTool)] : []),
