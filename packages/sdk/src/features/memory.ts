@@ -34,11 +34,16 @@ export const memory: Feature<MemoryOptions, MemoryMethods> = {
     ]);
     const root = resolve(dir);
     const folderOf = async (run: RunScope): Promise<string | undefined> => {
+      // A subagent with a memory of its own uses only that.
+      if (run.view.run?.started.options?.hasOwnMemory) return undefined;
       const isOn = configOf(run).find(({ settings }) => settings?.autoMemoryEnabled !== undefined)?.settings
         ?.autoMemoryEnabled;
       return isOn === false ? undefined : memoryFolderOf(root, run.session.tenant, run.view.cwd);
     };
-    return [longTermMemory({ folderOf, readFrontmatter, extract }), ...(sessionNotes ? [keepSessionNotes()] : [])];
+    return [
+      longTermMemory({ folderOf, readFrontmatter, extract }),
+      ...(sessionNotes && options.compaction !== false ? [keepSessionNotes()] : []),
+    ];
   },
 
   methods: ({ options, hub }) => ({
