@@ -26,12 +26,16 @@ export async function acquire(
 ): Promise<Lease | undefined> {
   const key = keyOf(session);
   const token = randomUUID();
+  // Asked first without a lock, so that those who wait for a session do not hold up its writer.
+  const isHeld = `old.lease_token IS NOT NULL AND old.lease_expires_at >= clock_timestamp()
+    AND old.lease_process IS DISTINCT FROM $5`;
   const claim = async (deadProcess: string | null): Promise<SessionRow | undefined> => {
     const [row] = await database.query<SessionRow>(
       `INSERT INTO @sessions AS old (key, lease_token, lease_process, lease_expires_at)
-       VALUES ($1, $2, $3, ${expiryIn("$4")})
+       SELECT $1::text, $2::text, $3::text, ${expiryIn("$4")}
+       WHERE NOT EXISTS (SELECT FROM @sessions old WHERE key = $1 AND ${isHeld})
        ON CONFLICT (key) DO UPDATE SET lease_token = $2, lease_process = $3, lease_expires_at = ${expiryIn("$4")}
-       WHERE old.lease_token IS NULL OR old.lease_expires_at < clock_timestamp() OR old.lease_process = $5
+       WHERE NOT (${isHeld})
        RETURNING last_seq, info`,
       [key, token, identity.name, leaseMs, deadProcess],
     );
