@@ -14,6 +14,7 @@ export default {
         "scripts/mcp-conformance-client.ts",
       ],
       project: ["{examples,scripts,test,bench}/**/*.{ts,tsx}", "!**/fixtures/**"],
+      ignoreBinaries: ["bwrap"],
       ignoreDependencies: [
         // The root lists what the workspaces need, and a test keeps the two in step.
         ...Object.keys({ ...dependencies, ...peerDependencies }),

@@ -2,9 +2,9 @@ import { type Env, type Extension, messageOf, type QueryDeps, type Store } from 
 import type { SessionOptions } from "@halyard/session";
 import type { AnyTool } from "@halyard/tools";
 import { FEATURES, type FeatureOptions } from "./features/index.js";
+import { sessionPermissions } from "./features/permissions.js";
 import type { Check, Checks } from "./option-checks.js";
 import {
-  anyObject,
   callback,
   count,
   invalidOption,
@@ -81,7 +81,7 @@ const sessionChecks: Checks<SessionOptions> = {
   context: json,
   cwd: name,
   env: recordOf(text),
-  permissions: anyObject,
+  permissions: sessionPermissions,
 };
 
 export function checkAgentOptions(options: AgentOptions): void {
