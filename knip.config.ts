@@ -8,6 +8,7 @@ export default {
     ".": {
       entry: [
         "examples/*.ts",
+        "examples/fleet/worker.ts",
         "examples/*/main.{ts,tsx}",
         "bench/*.ts",
         "test/support/long-host.ts",

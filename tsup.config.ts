@@ -3,9 +3,13 @@ import { copyFile } from "node:fs/promises";
 import { defineConfig } from "tsup";
 
 const entry = Object.fromEntries(
-  readdirSync("packages")
-    .map((name) => [name === "sdk" ? "index" : name, `packages/${name}/src/index.ts`] as const)
-    .filter(([, path]) => existsSync(path)),
+  [
+    ...readdirSync("packages").map(
+      (name) => [name === "sdk" ? "index" : name, `packages/${name}/src/index.ts`] as const,
+    ),
+    // Temporal bundles this file by itself, for its workflow sandbox.
+    ["temporal-workflows", "packages/temporal/src/workflows.ts"] as const,
+  ].filter(([, path]) => existsSync(path)),
 );
 
 export default defineConfig({

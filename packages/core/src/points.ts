@@ -8,6 +8,7 @@ import type { ModelRequest } from "./model.js";
 import type { Ending, Transition } from "./outcome.js";
 import type { Sample, Sampled } from "./sample.js";
 import type { RunScope } from "./scope.js";
+import type { SessionKey, Store } from "./store.js";
 
 /** The usual handler: it returns data, or nothing for no opinion. */
 export type Consult<Input, Answer> = (input: Input, run: RunScope) => Awaitable<Answer | undefined>;
@@ -87,6 +88,9 @@ export const beforeStop = definePoint<Consult<{ readonly text: string }, Transit
 
 /** Collect. Every event, as it happens. A throw becomes a warning. */
 export const observe = definePoint<(event: AgentEvent, run: RunScope) => void>("observe");
+
+/** Collect. A session has been deleted: remove the records that were kept for it. */
+export const sessionDeleted = definePoint<(session: SessionKey, store: Store) => Awaitable<void>>("session_deleted");
 
 /** A moment in one feature that others may add to or veto, named and shaped like its hook event. */
 export interface Milestone {

@@ -2,12 +2,14 @@ import type { ConfigLayer, Env, RunSummary, SessionKey, SessionPage, SessionQuer
 import {
   AgentError,
   configLayers,
+  indexHandlers,
   memoryStore,
   on,
   Resources,
   RunScope,
   readView,
   SessionLog,
+  sessionDeleted,
   sessionKeyText,
 } from "@halyard/core";
 import { type ChildRun, runChild } from "./child.js";
@@ -169,6 +171,8 @@ export class SessionHub {
       await abortAll(this.#lines.get(keyText) ?? []);
       await this.#release(keyText);
       await this.store.delete(key);
+      const { extensions } = await this.config.deps();
+      for (const forget of indexHandlers(extensions)(sessionDeleted)) await forget(key, this.store);
       this.feeds.finish(keyText);
     } finally {
       this.#beingDeleted.delete(keyText);
