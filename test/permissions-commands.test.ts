@@ -1,10 +1,11 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { codingTools } from "halyard/coding";
+import { codingTools, localWorkspace } from "halyard/coding";
+import { callsTool, says, together } from "halyard/testing";
 import { describe, expect, test } from "vitest";
 import { ALLOWED, DENIED, NEVER_ALLOWED, READ_ONLY, TABLE_RULES } from "./support/command-table.js";
-import { simpleTool } from "./support/index.js";
+import { resultsIn, scriptedAgent, simpleTool, tempFolder } from "./support/index.js";
 import { judgeIn } from "./support/judging.js";
 
 describe("the model-labelled table", () => {
@@ -65,6 +66,7 @@ const NESTINGS = [
   (c) => `find . -exec sh -c ${quote(c)} \\;`,
   (c) => `echo ${quote(c)} | sh`,
   (c) => `x=${quote(c)}; eval "$x"`,
+  (c) => `x=-v; test $x ${quote(`a[$( ${c}\n)]`)}`,
   (c) => `source <(echo ${quote(c)})`,
   (c) => `x=${quote(`a[$( ${c}\n)]`)}; echo $((x))`,
   (c) => `test -v ${quote(`a[$( ${c}\n)]`)}`,
@@ -208,4 +210,26 @@ test.each([
   ["arithmetic", `echo $((${"1+".repeat(40_000)}1))`],
 ])("absurdly nested %s ask", async (_, command) => {
   expect(await judgeIn({ permissions: TABLE_RULES }).bash(command)).toBe("ask");
+});
+
+test("in a real shell, reads run unasked, and the next command is judged from where the last one ended", async () => {
+  const cwd = tempFolder({ "vault/key": "4711", "vault/note": "hello" });
+  const calls = ["cd vault", "cat note", "cat key"].map((command) => callsTool("Bash", { command }));
+  const options = { cwd, tools: codingTools(), permissions: { deny: ["Read(vault/key)"] } };
+  const { agent, model } = scriptedAgent([together(...calls), says("Done")], options);
+  await agent.run("Go");
+  const [, note, key] = resultsIn(model.requests[1]).map(({ content }) => content);
+  expect([note, key]).toEqual(["hello", expect.stringMatching(/^Permission denied/)]);
+});
+
+test("links are resolved by the tools' own workspace, where a glob cannot be checked", async () => {
+  const cwd = tempFolder();
+  const workspace = { ...localWorkspace(), realPath: async (path) => path.replace(/alias$/, ".env") };
+  const { agent } = scriptedAgent([], {
+    cwd,
+    tools: codingTools({ workspace }),
+    permissions: { deny: ["Read(.env)"] },
+  });
+  const verdicts = ["cat a", "cat alias", "cat *"].map((command) => agent.explainPermission("Bash", { command }));
+  expect((await Promise.all(verdicts)).map(({ behavior }) => behavior)).toEqual(["allow", "deny", "ask"]);
 });

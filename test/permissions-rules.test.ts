@@ -73,7 +73,17 @@ test("PERM-4: a denied file is refused by any path, and searches leave it out", 
 test("PERM-4: the shell cannot reach a denied file by a folder, a glob or a name it computes", async () => {
   const permissions = { allow: ["Bash"], deny: ["Read(.env)"] };
   const { otherThan } = judgeIn({ permissions });
-  expect(await otherThan("deny", ["grep -r KEY .", "cp -r . ../copy", "head .e*", "base64 .env"])).toEqual([]);
+  expect(
+    await otherThan("deny", [
+      "grep -r KEY .",
+      "cp -r . ../copy",
+      "head .e*",
+      "base64 .env",
+      "dd if=.env",
+      "tar cf - .",
+      "xargs -a .env echo",
+    ]),
+  ).toEqual([]);
   expect(await otherThan("ask", ["cat $FILE", "ls -A | xargs cat", "cd $DIR && cat x"])).toEqual([]);
   expect(await otherThan("allow", ["grep -r KEY src", "cat *.md", "echo .env >> .gitignore"])).toEqual([]);
 });

@@ -1,7 +1,7 @@
 export type Behavior = "allow" | "ask" | "deny";
 
 /** What a specifier is matched against. */
-export type Scope = "command" | "read" | "write" | "host" | "subject";
+type Scope = "command" | "read" | "write" | "host" | "subject";
 
 export interface Rule {
   /** As it was written. */

@@ -16,7 +16,8 @@ export function scan(node: SyntaxNode, findings: Findings, readNested: (script: 
       break;
     case "ParameterExpansion": {
       const { operation, parameter, index } = node;
-      noteUse(parameter, findings);
+      // `${!NAME*}` lists the variables whose names start like that.
+      noteUse(operation?.type === "Names" ? "*" : parameter, findings);
       const isIndirect = node.prefix === "!" && operation?.type !== "Names" && !/^[@*]$/.test(index?.text ?? "");
       if (isIndirect || operation?.type === "Transform" || operation?.type === "Unknown") {
         findings.giveUp("an expansion can evaluate a variable's text");

@@ -45,7 +45,7 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map(
     stash: onlyAs(/^(list|show( -p| --stat)?( stash@\{\d+\})?)$/),
     worktree: onlyAs(/^list$/),
     reflog: onlyAs(/^(show)? ?(-\d+|-n \d+)?$/),
-    config: onlyAs(/^(--get )?user\.(name|email)$/),
+    config: onlyAs(/^(--get )?(user\.(name|email)|remote\.\w+\.url)$/),
     grep: reader({
       valued: "e f A B C m max-depth max-count context after-context before-context threads",
       refused: "f O open-files-in-pager textconv no-index help",

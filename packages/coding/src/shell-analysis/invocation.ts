@@ -13,7 +13,7 @@ import {
 import { lists } from "./options.js";
 import { programNamed } from "./programs.js";
 import { isSystemProgram, spell, suggest } from "./spelling.js";
-import { reading, type Usage } from "./usage.js";
+import { areKnown, reading, type Usage } from "./usage.js";
 import { holdsCode, isHarmlessToExport, redefinesPrograms, setsVariables } from "./variables.js";
 import { type Arg, unknown } from "./words.js";
 import { unwrap, type Wrapped } from "./wrappers.js";
@@ -62,7 +62,7 @@ export function invoke(invocation: Invocation, findings: Findings, readScript: R
   if (wrapped) {
     const isTransparent = wrapped.kind === "transparent" && isAsNamed && !wrapped.isUnclear;
     const effect = isTransparent ? "reads" : wrapped.kind === "exact" ? "runs_anything" : "unknown";
-    const { files } = name === "find" ? programNamed(name)(args) : { files: [] };
+    const { files } = lists("find xargs", name) && !isTransparent ? programNamed(name)(args) : { files: [] };
     add(
       { effect, files },
       isTransparent ? { knownStart: undefined, ...(wrapped.commands && { usesEnvironment: false }) } : {},
@@ -138,6 +138,14 @@ function isRiskyAssignment({ text, start }: Arg): boolean {
 /** Builtins that change what later words mean, or that evaluate their arguments. */
 function noteBuiltin(name: string, args: readonly Arg[], findings: Findings): void {
   if (redefinesPrograms(name) && args.length > 0) findings.giveUp(`${name} can change what a name runs`);
+  // An argument that is not known may turn out to be `-v`.
+  if (
+    lists("printf test [", name) &&
+    args.some(({ value = "" }) => value.includes("[") && /\$\(|`/.test(value)) &&
+    !areKnown(args)
+  ) {
+    findings.giveUp(`${name} can evaluate its arguments`);
+  }
   const takesNames =
     setsVariables(name) || (lists("printf test [", name) && args.some(({ text }) => /^-[vR]/.test(text)));
   if (!takesNames) return;

@@ -14,7 +14,7 @@ export interface OptionSpec {
   readonly stopsAtOperand?: boolean;
 }
 
-export interface Option {
+interface Option {
   readonly name: string;
   readonly value?: Arg | undefined;
 }

@@ -3,7 +3,17 @@ import { find } from "./find.js";
 import { git } from "./git.js";
 import { parseOptions } from "./options.js";
 import { sed } from "./sed.js";
-import { areKnown, onlyAs, type Program, printer, reader, reading, unknownProgram, writing } from "./usage.js";
+import {
+  archiver,
+  areKnown,
+  onlyAs,
+  type Program,
+  printer,
+  reader,
+  reading,
+  unknownProgram,
+  writing,
+} from "./usage.js";
 
 const CONTEXT = "A B C m e f after-context before-context context max-count regexp file";
 
@@ -82,9 +92,14 @@ const TABLE: Readonly<Record<string, Program>> = {
   "which type": onlyAs(/^[\w .+-]*$/),
   command: onlyAs(/^-[vV] [\w .+-]*$/),
   date: onlyAs(/^(-u ?)?(-I\w*|-R|\+[\w%:./-]*( %[\w%:./-]*)*)?$/),
-  hostname: onlyAs(/^$/),
+  "hostname xxd base64": onlyAs(/^$/),
+  node: onlyAs(/^(-v|--version)$/),
+  "python python3": onlyAs(/^(-V|--version)$/),
+  df: reader({ flags: "h k T i" }),
+  "zip rsync scp": archiver,
+  tar: (args) => (/^(-?[a-zA-Z]*c|--create)/.test(args[0]?.text ?? "") ? archiver : unknownProgram)(args),
   set: onlyAs(/^(-[eu]+|-[eu]*o pipefail)( -[eu]+| -o pipefail)*$/),
-  "node npm python python3 ruby rustc gcc java": onlyAs(/^--version$/),
+  "npm ruby rustc gcc java": onlyAs(/^--version$/),
   "cat tac nl rev paste comm cmp od stat readlink realpath": reader(),
   "head tail": reader({ valued: "n c lines bytes" }),
   cut: reader({ valued: "d f c b delimiter fields characters bytes output-delimiter" }),

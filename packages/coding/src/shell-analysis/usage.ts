@@ -28,9 +28,19 @@ export function areKnown(args: readonly Arg[]): boolean {
 }
 
 export const unknownProgram: Program = (args) => {
-  const named = args.filter(({ value }) => value !== undefined && !/^-|\n/.test(value));
+  const named = args.flatMap((arg) => {
+    // As in `--config=file`, `if=file` and `@file`.
+    const value = arg.value?.replace(/^(?:[\w-]+=)?@?/, "");
+    return value && !/^-|\n/.test(value) ? { ...arg, value } : [];
+  });
   return { effect: "unknown", files: reading(named, { isGuess: true }) };
 };
+
+/** An unknown program that takes in whole folders. */
+export const archiver: Program = (args) => ({
+  effect: "unknown",
+  files: unknownProgram(args).files.map((file) => ({ ...file, isTree: true })),
+});
 
 /** Prints its arguments or facts of its own. A glob among them still lists a folder. */
 export const printer: Program = (args) => ({ effect: "reads", files: reading(args.filter(({ isGlob }) => isGlob)) });
