@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -86,6 +87,33 @@ describe("listing", () => {
     expect(["For SQL", "For db", "Migrate body"].map((part) => timesIn(sent(), part))).toEqual([1, 1, 1]);
   });
 
+  test("a dependency's skill is not trusted along with the project", async () => {
+    const files = {
+      "repo/node_modules/x/.claude/skills/s/SKILL.md": markdown("allowed-tools: Bash", "!`touch made`"),
+      "repo/node_modules/x/a.js": "",
+    };
+    const script = [callsTool("Read", { file_path: "node_modules/x/a.js" }), uses("s"), bash("touch made")];
+    const { agent, sent } = projectAgent(files, trusted, script);
+    expect((await agent.run("Hi")).status).toBe("paused");
+    expect(sent()).toContain("was not run");
+  });
+
+  test("a skill's text and a subdirectory's instructions outlast a summary", async () => {
+    const steps = [uses("s"), callsTool("Read", { file_path: "db/a.sql" })];
+    const { agent, sent, model } = projectAgent(
+      { [SKILL]: markdown("description: Ships it", "Step one"), "repo/db/CLAUDE.md": "Db text", "repo/db/a.sql": "" },
+      { compaction: { keepRecentTokens: 1 } },
+      () => steps.shift() ?? says("Done."),
+    );
+    const session = agent.session();
+    await session.run("Hi");
+    await session.run("More");
+    await session.compact();
+    await session.run("Again");
+    expect(resultsIn(model.requests.at(-1))).toEqual([]);
+    expect(["Ships it", "Step one", "Db text"].map((part) => timesIn(sent(), part))).toEqual([1, 1, 1]);
+  });
+
   test("among many skills, the relevant ones are found without holding up a request", async () => {
     const filler = Array.from({ length: 600 }, (_, n) => ({
       name: `task-${n}`,
@@ -128,6 +156,17 @@ describe("an active skill", () => {
     expect(resultsIn(model.requests[3])[2].is_error).toBe(true);
     expect(model.requests.map((request) => /opus/.test(request.model))).toEqual([false, true, true, true, false]);
     expect(model.requests[1].effort).toBe("low");
+  });
+
+  test("can open its own files outside the session's directory", async () => {
+    const files = {
+      "home/.claude/skills/s/SKILL.md": markdown(`allowed-tools: Read(/\${CLAUDE_SKILL_DIR}/**)`),
+      "home/.claude/skills/s/notes.txt": "More detail",
+    };
+    const read = callsTool("Read", { file_path: "../home/.claude/skills/s/notes.txt" });
+    const { agent, sent } = projectAgent(files, {}, [uses("s"), read, says("Done.")]);
+    await agent.run("Hi");
+    expect(sent()).toContain("More detail");
   });
 
   test("stays active when another agent resumes the run", async () => {
@@ -228,6 +267,13 @@ describe("shell expansion", () => {
       permissions: { deny: ["Bash(git push)"] },
     });
     expect(text).toMatch(/`git push` is not allowed/);
+  });
+
+  test.skipIf(spawnSync("bwrap", ["--ro-bind", "/", "/", "true"]).status !== 0)("the sandbox confines it", async () => {
+    const options = { ...trusted, sandbox: { enabled: true } };
+    const { text, top } = await load(allowed("!`touch inside ../outside || true`"), undefined, options);
+    expect(text).toMatch(/^Follow the skill/);
+    expect(["repo/inside", "outside"].filter((name) => existsSync(join(top, name)))).toEqual(["repo/inside"]);
   });
 
   test("a failing command aborts the skill", async () => {

@@ -4,8 +4,6 @@ import { codingTools } from "halyard/coding";
 import { type Script, says } from "halyard/testing";
 import { scriptedAgent, tempFolder } from "./index.js";
 
-export const ALL_SOURCES = ["managed", "user", "project", "local"] as const;
-
 /** An agent in `repo/` of a temporary folder, whose `home/` and `managed/` stand in for the machine's. */
 export function projectAgent(
   files: Record<string, string | Uint8Array | object>,
@@ -21,7 +19,7 @@ export function projectAgent(
   const made = scriptedAgent(script, {
     cwd,
     tools: codingTools(),
-    settingSources: ALL_SOURCES,
+    settingSources: ["managed", "user", "project", "local"],
     settingRoots: { managed: join(top, "managed"), home: join(top, "home"), ceiling: top },
     ...(typeof options === "function" ? options(top) : options),
   });

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, relative, sep } from "node:path";
 import { readSkills } from "./definition-folders.js";
 import { FileCache } from "./file-cache.js";
 import type { Files } from "./files.js";
@@ -66,14 +66,16 @@ export class ProjectReader {
   }
 
   #nested(project: Project, directory: string): Nearby | undefined {
-    const { cwd, sources, isTrusted, roots, instructionNames, settings } = project;
+    const { cwd, sources, roots, instructionNames, settings } = project;
+    // Trusting a project is not trusting whatever its dependencies ship.
+    const isTrusted = project.isTrusted && !relative(cwd, directory).split(sep).includes("node_modules");
     if (!(sources.includes("project") || sources.includes("local")) || !isFolder(directory)) return undefined;
     const key = ["nested", directory, cwd, sources, isTrusted, roots, instructionNames, settings.claudeMdExcludes];
     const read = (files: Files): Omit<Nearby, "diagnostics"> => {
-      const origin = projectOrigin(project, directory, "project");
+      const origin = projectOrigin({ ...project, isTrusted }, directory, "project");
       const folder = join(directory, ".claude", "skills");
       return {
-        instructions: readNestedInstructions(files, project, directory),
+        instructions: readNestedInstructions(files, { ...project, isTrusted }, directory),
         skills: sources.includes("project") ? readSkills(files, folder, origin, directory).map(usableSkill) : [],
       };
     };

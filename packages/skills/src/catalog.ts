@@ -4,7 +4,7 @@ import type { Invocable, Skill, SkillHost } from "./skill.js";
 /** The state key that holds the path at which a subdirectory's skill was come across. */
 export const foundAtKey = (name: string): string => `skillFoundAt:${name}`;
 
-export async function contributed(run: RunScope): Promise<ContributedPrompt[]> {
+async function contributed(run: RunScope): Promise<ContributedPrompt[]> {
   return (await collectAnswers(run.handlers(contributedPrompts), run)).flat();
 }
 
