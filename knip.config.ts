@@ -5,6 +5,8 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json
 
 export default {
   workspaces: {
+    "packages/agents": { entry: ["src/tmux/pane.ts"] },
+    "packages/temporal": { entry: ["src/workflows.ts"] },
     ".": {
       entry: [
         "examples/*.ts",

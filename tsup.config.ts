@@ -9,6 +9,8 @@ const entry = Object.fromEntries(
     ),
     // Temporal bundles this file by itself, for its workflow sandbox.
     ["temporal-workflows", "packages/temporal/src/workflows.ts"] as const,
+    // The program that a tmux pane runs.
+    ["tmux-pane", "packages/agents/src/tmux/pane.ts"] as const,
   ].filter(([, path]) => existsSync(path)),
 );
 

@@ -19,6 +19,8 @@ export type ErrorCode =
   | "log_corrupt"
   | "log_too_new"
   | "sandbox_unavailable"
+  | "task_refused"
+  | "backend_failed"
   | "extension_failed";
 
 // A CommonJS host can hold a second copy of this package, so errors are known by brand.
