@@ -216,3 +216,13 @@ test("tool-use summaries arrive as events, and no turn waits for one", async () 
     { type: "tool_use_summary", toolUseIds: ["a"], summary: "Read page one" },
   ]);
 });
+
+test.each([
+  ["claude-sonnet-5-6", 125_000],
+  ["claude-fable-5-2", 250_000],
+  ["claude-haiku-4-5", 100_000],
+  ["claude-haiku-5-5", 80_000],
+  ["unknown-model", 108_000],
+])("the default trigger of %s is %i", async (model, triggerTokens) => {
+  expect(await testAgent({ model }).agent.session().contextUsage()).toMatchObject({ triggerTokens });
+});

@@ -1,7 +1,7 @@
 import { callsTool, says, thinks, together } from "halyard/testing";
 import { simpleTool } from "./index.js";
 
-export const MODEL = "claude-sonnet-5-6";
+const MODEL = "claude-sonnet-5-6";
 export const withFacts = (facts) => ({ models: { [MODEL]: facts } });
 
 /** About 1,100 tokens that name their call. */

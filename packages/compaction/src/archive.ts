@@ -53,7 +53,7 @@ export function toGetBack(handle: string): string {
   return `ReadResult has it under handle "${handle}".`;
 }
 
-export function standsForStored({ content, tool_use_id: id }: ToolResultBlock): boolean {
+function standsForStored({ content, tool_use_id: id }: ToolResultBlock): boolean {
   return textOf(content).includes(`handle "${handleFor(id)}"`);
 }
 
@@ -61,7 +61,7 @@ export function transcriptOf(messages: readonly Message[], words: (block: Conten
   return messages.map(({ role, content }) => `## ${role}\n${content.map(words).join("\n")}`).join("\n\n");
 }
 
-export function resultHeading({ tool_use_id: id, is_error: isError }: ToolResultBlock): string {
+function resultHeading({ tool_use_id: id, is_error: isError }: ToolResultBlock): string {
   return `[${isError ? "error" : "result"} of ${id}]`;
 }
 

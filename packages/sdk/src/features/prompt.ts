@@ -23,6 +23,9 @@ export const prompt: Feature<PromptOptions> = {
         render: () => part,
       };
     });
-    return [{ name: "system-prompt", handlers: [on(promptSections, () => sections)] }];
+    // A subagent has instructions of its own, and shares only the facts about the session.
+    const shared = sections.filter(({ placement }) => placement !== "static");
+    const handler = on(promptSections, ({ view }) => (view.setup?.parentId === undefined ? sections : shared));
+    return [{ name: "system-prompt", handlers: [handler] }];
   },
 };
