@@ -40,6 +40,7 @@ test.each([
   expect(() => createAgent({ permissions })).toThrow(
     `\`permissions.${behavior}[0]\` is the rule ${JSON.stringify(rule)}`,
   );
+  expect(() => createAgent().session({ permissions })).toThrow(JSON.stringify(rule));
 });
 
 test("a malformed deny from a file stops its whole tool, and says why", async () => {
