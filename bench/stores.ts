@@ -84,8 +84,9 @@ function agentOn(store: Store, { turns = 1, asks = false } = {}): ReturnType<typ
     checkPermissions: () => ({ behavior: asks ? "ask" : "allow" }),
     call: () => "The order has shipped, and is due on Monday. ".repeat(10),
   });
-  const callModel: CallModel = ({ messages }) => {
-    const turn = (messages.length + 1) / 2;
+  let turn = 0;
+  const callModel: CallModel = () => {
+    turn++;
     const call = { type: "tool_use", id: `call_${turn}`, name: "look_up", input: { order: turn } } as const;
     return { content: [asks || turn < turns ? call : { type: "text", text: "Done." }] };
   };
