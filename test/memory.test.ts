@@ -38,7 +38,7 @@ test("the index is in the first request; a relevant memory follows once, with it
   const { agent, requests, eventsOf } = await remembering({
     files: {
       "MEMORY.md": "\ufeff- [deploys](deploys.md): how to deploy\r\n",
-      "deploys.md": note("Deploying: never on Fridays", "Ask Ops first."),
+      "deploys.md": Buffer.from(`\ufeff${note("Deploying: never on Fridays", "Ask Ops first.")}`, "utf16le"),
       "colours.md": note("Prefers dark themes"),
       "broken.md": "x".repeat(100_000),
     },

@@ -90,6 +90,24 @@ describe.runIf(hasBubblewrap || sharedData)("files", () => {
     expect(outputs[1]).toMatch("Read-only file system");
   });
 
+  test("credentials in the home directory are hidden unless allowRead shows them", async () => {
+    const HOME = tempFolder({
+      ".aws/credentials": "SECRET",
+      ".netrc": "SECRET",
+      ".kube/config": "shown",
+      notes: "open",
+    });
+    const { outputs, failed } = await runScripts(
+      ["cat ~/.aws/credentials", "cat ~/.netrc", "cat ~/.kube/config ~/notes"],
+      {
+        env: { HOME },
+        sandbox: { filesystem: { allowRead: ["~/.kube"] } },
+      },
+    );
+    expect(failed).toEqual([true, true, false]);
+    expect(outputs.join()).toMatch(/^(?!.*SECRET).*shownopen$/s);
+  });
+
   test("denied reads are hidden, from settings, rules and the session's rules", async () => {
     const outside = tempFolder({ "keys/id": "SECRET", "keys/public/id": "open" });
     const cwd = tempFolder({

@@ -75,17 +75,17 @@ async function curate(
   const { save, forget } = parsed.value as Infer<typeof changesSchema>;
 
   // The model may change only what it has seen, as it still is.
-  const isAsShown = async (name: string): Promise<boolean> =>
-    (await folder.read(name))?.revision === shown.find((memory) => memory.name === name)?.revision;
+  const isAsShown = (name: string): boolean =>
+    folder.read(name)?.revision === shown.find((memory) => memory.name === name)?.revision;
   let isAllSaved = true;
   for (const draft of save) {
-    if (await isAsShown(draft.name)) await folder.save(draft, now);
+    if (isAsShown(draft.name)) await folder.save(draft, now);
     else isAllSaved = false;
   }
   // What is to be forgotten may live on only in a merged memory, so that one must have been saved.
   if (!isAllSaved) return;
   for (const { name } of shown) {
     const isDropped = forget.includes(name) && !save.some((draft) => draft.name === name);
-    if (isDropped && (await isAsShown(name))) await folder.forget(name, now);
+    if (isDropped && isAsShown(name)) await folder.forget(name, now);
   }
 }

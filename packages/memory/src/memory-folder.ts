@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, open, readdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { readFileSync, statSync } from "node:fs";
+import { mkdir, open, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { isRecord } from "@halyard/core";
 
 export const MEMORY_TYPES = ["user", "feedback", "project", "reference"] as const;
@@ -48,7 +51,7 @@ export class MemoryFolder {
     const file = await open(join(this.path, INDEX_FILE)).catch(unlessMissing);
     if (!file) return "";
     const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_INDEX_BYTES + 1)).finally(() => file.close());
-    const lines = new TextDecoder().decode(buffer.subarray(0, bytesRead)).trimEnd().split(/\r?\n/);
+    const lines = legacyHookDecode(buffer.subarray(0, bytesRead)).trimEnd().split(/\r?\n/);
     if (lines.length <= MAX_INDEX_LINES && bytesRead <= MAX_INDEX_BYTES) return lines.join("\n");
     return [
       ...lines.slice(0, Math.min(MAX_INDEX_LINES, lines.length - 1)),
@@ -61,27 +64,30 @@ export class MemoryFolder {
     const files = (await readdir(this.path).catch(unlessMissing)) ?? [];
     const names = files.filter((file) => file.endsWith(".md") && file !== INDEX_FILE).map((file) => file.slice(0, -3));
     const memories: Memory[] = [];
-    for (let start = 0; start < names.length; start += FILES_AT_ONCE) {
-      signal?.throwIfAborted();
-      const batch = names
-        .slice(start, start + FILES_AT_ONCE)
-        .map((name) => this.read(name).catch((problem: unknown) => onProblem?.(this.#fileOf(name), problem)));
-      for (const memory of await Promise.all(batch)) if (memory) memories.push(memory);
+    for (const [index, name] of names.entries()) {
+      // Small files are read several times more cheaply in step, so the event loop is let in between batches.
+      if (index % FILES_AT_ONCE === 0) await nextTurn(undefined, signal && { signal });
+      try {
+        const memory = this.read(name);
+        if (memory) memories.push(memory);
+      } catch (problem) {
+        onProblem?.(join(this.path, `${name}.md`), problem);
+      }
     }
     this.#known = new Map(memories.map((memory) => [memory.name, memory]));
     return memories;
   }
 
-  async read(name: string): Promise<Memory | undefined> {
+  read(name: string): Memory | undefined {
     const file = this.#fileOf(name);
-    const stats = await stat(file).catch(unlessMissing);
+    const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile()) return undefined;
     if (stats.size > MAX_MEMORY_BYTES) throw new Error(`it is over ${MAX_MEMORY_BYTES} bytes`);
     const revision = `${stats.ino}:${stats.mtimeMs}:${stats.size}`;
     const known = this.#known.get(name);
     if (known?.revision === revision) return known;
 
-    const { fields, body } = this.#readFrontmatter(await readFile(file, "utf8"));
+    const { fields, body } = this.#readFrontmatter(legacyHookDecode(readFileSync(file)));
     const type = fields.type ?? (isRecord(fields.metadata) ? fields.metadata.type : undefined) ?? "project";
     const description = String(fields.description ?? /\S.{0,150}/.exec(body)?.[0] ?? "");
     const modifiedAt = Date.parse(String(fields.modified)) || stats.mtimeMs;

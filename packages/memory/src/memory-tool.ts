@@ -52,7 +52,7 @@ export function memoryTool(folderOf: (run: RunScope) => Promise<MemoryFolder | u
         return found.map((memory) => `${memory.name}: ${memory.description}`).join("\n") || "Nothing matches.";
       }
       if (action === "save") return folder.save({ name, type, description, body }, now).then(() => "Saved.");
-      const memory = await folder.read(name.replace(/\.md$/, ""));
+      const memory = folder.read(name.replace(/\.md$/, ""));
       if (!memory) throw new Error(`There is no memory named "${name}".`);
       return action === "read" ? presented(memory, now) : folder.forget(memory.name, now).then(() => "Forgotten.");
     },

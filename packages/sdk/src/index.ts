@@ -31,6 +31,7 @@ export { AgentError, ModelError, memoryStore } from "@halyard/core";
 export type { HookCallback, HookEvent, HookGroup, HookHandler, HookInput, HookOutput, Hooks } from "@halyard/hooks";
 export type { Elicitation, ElicitationAnswer, McpServerConfig, McpServerStatus, McpSettings } from "@halyard/mcp";
 export type { CanUseTool, PermissionAnswer } from "@halyard/permissions";
+export type { Diagnostic, SettingSource } from "@halyard/project";
 export type {
   AuditRecord,
   EventsOptions,
@@ -50,4 +51,5 @@ export type {
 export type { AnyTool, Infer, Schema, Tool, ToolContext, ToolResult, Touches } from "@halyard/tools";
 export { defineTool, toolResult } from "@halyard/tools";
 export { type Agent, createAgent } from "./agent.js";
+export type { Inspection } from "./inspection.js";
 export type { AgentOptions } from "./options.js";

@@ -33,7 +33,7 @@ export async function startMockApi(script: Script, options: SimulatorOptions = {
     const body = (await json(request)) as WireBody;
     if (keepRequests) requests.push(body);
     if (keepRequests) headers.push(request.headers);
-    const answer = await simulator.respond(body);
+    const answer = await simulator.respond(body, undefined, String(request.headers["anthropic-beta"] ?? "").split(","));
     if ("error" in answer) return sendError(response, answer.error);
     if ("connection" in answer) return void request.socket.resetAndDestroy();
     if (body.stream || answer.breaksWith) return sendStream(response, answer);

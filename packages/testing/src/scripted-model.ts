@@ -25,7 +25,8 @@ export function scriptedModel(script: Script, options: SimulatorOptions = {}): S
 
   const call: CallModel = async (request, { signal, purpose, facts = factsOf(request.model) }) => {
     if (keepRequests) requests.push({ ...request, purpose });
-    const response = await simulator.respond(plainParams(toWireRequest(request, facts)) as WireBody, purpose);
+    const wire = toWireRequest(request, facts);
+    const response = await simulator.respond(plainParams(wire) as WireBody, purpose, wire.betas);
     if ("error" in response) throw asModelError(response.error, response.error.status);
     if ("connection" in response) throw connectionReset();
     return request.stream === false && !response.breaksWith ? response.whole() : stream(response, clock, signal);

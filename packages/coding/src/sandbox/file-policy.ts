@@ -62,11 +62,20 @@ export function filePolicy(layers: readonly ConfigLayer[], place: Place): FilePo
       ({ base, glob }) => base !== place.cwd || glob.includes(".."),
     ),
     denyWrite: [...listed("denyWrite"), ...closed(EDIT_TOOLS)],
-    denyRead: listed("denyRead"),
+    denyRead: [
+      ...listed("denyRead"),
+      ...CREDENTIAL_PATHS.map((path) => settingPath(path, { source: "option" }, place)),
+    ],
     allowRead: listed("allowRead"),
     neverRead: [...credentials, ...closed(["Read"])],
   };
 }
+
+/** A sandboxed command runs unasked and its output goes to the model, so these are hidden unless `allowRead` shows them. */
+const CREDENTIAL_PATHS = [
+  ...[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".netrc", ".git-credentials", ".pgpass", ".pypirc"],
+  ...[".docker/config.json", ".config/gcloud", ".config/gh", ".config/anthropic", ".claude/.credentials.json"],
+].map((path) => `~/${path}`);
 
 /** In the sandbox's own settings, `/x` is absolute. */
 function settingPath(path: string, { root }: ConfigLayer, { cwd, home }: Place): PathPattern {
