@@ -11,13 +11,14 @@ export default {
       entry: [
         "examples/*.ts",
         "examples/fleet/worker.ts",
+        "examples/web/client/main.tsx",
         "examples/*/main.{ts,tsx}",
         "bench/*.ts",
         "test/support/long-host.ts",
         "scripts/mcp-conformance-client.ts",
       ],
       project: ["{examples,scripts,test,bench}/**/*.{ts,tsx}", "!**/fixtures/**"],
-      ignoreBinaries: ["bwrap"],
+      ignoreBinaries: ["bwrap", "tmux"],
       ignoreDependencies: [
         // The root lists what the workspaces need, and a test keeps the two in step.
         ...Object.keys({ ...dependencies, ...peerDependencies }),

@@ -48,6 +48,7 @@ export type {
   SessionOptions,
   StartedRun,
 } from "@halyard/session";
+export type { SkillInput } from "@halyard/skills";
 export type { AnyTool, Infer, Schema, Tool, ToolContext, ToolResult, Touches } from "@halyard/tools";
 export { defineTool, toolResult } from "@halyard/tools";
 export { type Agent, createAgent } from "./agent.js";
