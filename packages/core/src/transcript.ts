@@ -27,7 +27,7 @@ export class Transcript {
   #counted: { tokens: number; messages: number } | undefined;
   readonly #clearable = new WeakSet<ContentBlock>();
   readonly #stamps = new WeakMap<Message, ReplyStamp>();
-  /** What a collapsed message stands for. */
+  /** What a collapsed message stands for, which may be collapsed messages in turn. */
   readonly #originals = new WeakMap<Message, readonly Message[]>();
 
   addUserMessage({ message: { content }, origin, inputId }: UserMessage): void {
@@ -104,19 +104,29 @@ export class Transcript {
   }
 
   #apply(edit: ViewEdit): void {
-    const expanded = (message: Message): readonly Message[] => this.#originals.get(message) ?? [message];
     if (edit.type === "server_clearing") this.serverClearing = edit.clearing ?? undefined;
     if (edit.type === "expand") {
-      this.messages = this.messages.flatMap(expanded);
+      this.messages = this.#expanded();
       this.serverClearing = undefined;
     }
     this.messages = applyEdit(this.messages, edit, (made, sources) => {
       const source = sources[0] as Message;
       const stamp = this.#stamps.get(source);
       if (stamp) this.#stamps.set(made, stamp);
-      const originals = edit.isReversible ? sources.flatMap(expanded) : this.#originals.get(source);
+      const originals = edit.isReversible ? sources : this.#originals.get(source);
       if (originals) this.#originals.set(made, originals);
     });
+  }
+
+  #expanded(): Message[] {
+    const expanded: Message[] = [];
+    const remaining = this.messages.toReversed();
+    for (let message = remaining.pop(); message; message = remaining.pop()) {
+      const originals = this.#originals.get(message);
+      if (!originals) expanded.push(message);
+      for (const original of originals?.toReversed() ?? []) remaining.push(original);
+    }
+    return expanded;
   }
 
   #releaseHeld(): void {
@@ -129,8 +139,7 @@ export class Transcript {
     const joined: Message = { role: "user", content: earlier.content.concat(held) };
     this.messages[this.messages.length - 1] = joined;
     if (this.#counted?.messages === this.messages.length) this.#counted.tokens += estimateContentTokens(held);
-    const originals = this.#originals.get(earlier);
-    if (originals) this.#originals.set(joined, [...originals, { role: "user", content: held }]);
+    if (this.#originals.has(earlier)) this.#originals.set(joined, [earlier, { role: "user", content: held }]);
   }
 }
 
