@@ -1,3 +1,4 @@
+export type { Task, TaskList } from "@halyard/agents";
 export type { SandboxSettings } from "@halyard/coding";
 export type { CompactionOptions } from "@halyard/compaction";
 export type {

@@ -12,7 +12,7 @@ import { type RetryOptions, retry } from "./retry.js";
 import { type SandboxOptions, sandbox } from "./sandbox.js";
 import { type SessionsMethods, type SessionsOptions, sessions } from "./sessions.js";
 import { type SkillsOptions, skills } from "./skills.js";
-import { type TeamsOptions, teams } from "./teams.js";
+import { type TeamsMethods, type TeamsOptions, teams } from "./teams.js";
 
 export type FeatureOptions = ModelOptions &
   PromptOptions &
@@ -30,7 +30,7 @@ export type FeatureOptions = ModelOptions &
   RetryOptions &
   BudgetOptions;
 
-export type FeatureMethods = MemoryMethods & ProjectMethods & PermissionMethods & SessionsMethods;
+export type FeatureMethods = TeamsMethods & MemoryMethods & ProjectMethods & PermissionMethods & SessionsMethods;
 
 /** In the order in which their handlers are consulted. */
 export const FEATURES = [
