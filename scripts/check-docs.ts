@@ -17,6 +17,7 @@ rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder);
 try {
   let blocks = 0;
+  const brokenLinks: string[] = [];
   for (const page of pages) {
     const text = readFileSync(join(root, page), "utf8");
     for (const { 1: extension, 2: code, index } of text.matchAll(/^```(tsx?)\n(.*?)^```/gms)) {
@@ -26,13 +27,14 @@ try {
     }
     assert.doesNotMatch(text, /^```(typescript|js|javascript)$/m, `${page}: mark code as ts, so that it is checked`);
     for (const [, target = ""] of text.replace(/^```.*?^```|`[^`\n]*`/gms, "").matchAll(/\]\((?!https?:|#)([^)#]+)/g)) {
-      assert(existsSync(join(root, dirname(page), target)), `${page} links to ${target}, which does not exist`);
+      if (!existsSync(join(root, dirname(page), target))) brokenLinks.push(`${page} → ${target}`);
     }
   }
   assert(blocks > 0, "No code blocks were found");
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ extends: "../tsconfig.json", include: ["*"] }));
   run(root, "tsc", "--project", folder);
   console.log(`${blocks} code blocks in ${pages.length} pages type-check.`);
+  assert.deepEqual(brokenLinks, [], "Some links lead nowhere");
 } finally {
   rmSync(folder, { recursive: true });
 }
