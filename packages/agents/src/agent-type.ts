@@ -28,6 +28,9 @@ export interface AgentDefinition {
 
 export interface AgentType extends AgentDefinition {
   readonly name: string;
+  /** Such as "managed", "option", "project" or "bundled". */
+  readonly source: string;
+  readonly isTrusted: boolean;
   /** Missing for what was given in code. */
   readonly file?: string | undefined;
   readonly plugin?: string | undefined;
@@ -35,7 +38,10 @@ export interface AgentType extends AgentDefinition {
 
 export const DEFAULT_AGENT_TYPE = "general-purpose";
 
+const BUNDLED = { source: "bundled", isTrusted: true } as const;
+
 export const FORK: AgentType = {
+  ...BUNDLED,
   name: "fork",
   description: "A copy of you that knows this whole conversation. Its prompt need only say which part is its own.",
   prompt: "",
@@ -43,11 +49,13 @@ export const FORK: AgentType = {
 
 export const BUILT_IN_TYPES: readonly AgentType[] = [
   {
+    ...BUNDLED,
     name: DEFAULT_AGENT_TYPE,
     description: "Carries out a task of several steps, with all of your tools.",
     prompt: "Carry out the task that you are given, all of it and nothing beyond it. Check your work before you stop.",
   },
   {
+    ...BUNDLED,
     name: "Explore",
     description: "Finds things and answers questions about them. It cannot change anything.",
     prompt:
@@ -56,6 +64,7 @@ export const BUILT_IN_TYPES: readonly AgentType[] = [
     readOnly: true,
   },
   {
+    ...BUNDLED,
     name: "Plan",
     description: "Studies what exists and returns a plan for a change. It cannot change anything.",
     prompt:

@@ -1,6 +1,8 @@
 import type {
   AgentEvent,
   ApprovalAnswer,
+  ConfigLayer,
+  Env,
   Json,
   JsonObject,
   JsonSchema,
@@ -56,7 +58,7 @@ export interface ChildRequest {
   readonly worktree?: Worktree | undefined;
   /** Answers to its approvals, by id. */
   readonly answers?: Readonly<Record<string, ApprovalAnswer>> | undefined;
-  /** What was left of the root's `maxBudgetUsd` when this was sent. */
+  /** The most that this run may come to: what was left of the root's `maxBudgetUsd` when this was sent. */
   readonly budgetUsd?: number | undefined;
 }
 
@@ -68,16 +70,20 @@ export interface Worktree {
   readonly origin: string;
   /** The same place in the worktree. */
   readonly cwd: string;
+  /** The project's deny and ask rules, moved over to the copy. */
+  readonly layers: readonly ConfigLayer[];
 }
 
 export interface ChildControls {
+  /** A session's environment is never logged or sent, so a worker gives its own. */
+  readonly env?: Env | undefined;
   readonly signal?: AbortSignal | undefined;
   /** The child's own events, in order. */
   readonly onEvent?: ((event: AgentEvent) => unknown) | undefined;
 }
 
 /** The parent's end of a child's run. */
-export interface ChildLink extends ChildControls {
+export interface ChildLink {
   /** On abort, stop the child and resolve promptly with what it had done. */
   readonly signal: AbortSignal;
   /** Feeds `child_event`, progress and live cost. Repeats and gaps are harmless: the summary settles the bill. */

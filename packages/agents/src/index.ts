@@ -1,5 +1,12 @@
 export type { AgentDefinition, AgentType } from "./agent-type.js";
 export * from "./backend.js";
+export { agentsExtension } from "./extension.js";
+export type { AgentLimits, SubagentHost } from "./host.js";
+export * from "./points.js";
+export type { ChildOrder } from "./request.js";
+export { Subagents } from "./subagents.js";
 export { sharedTasks, type TaskSettings } from "./tasks/shared-tasks.js";
 export type { NewTask, Task, TaskChanges, TaskStatus } from "./tasks/task.js";
 export { TaskList } from "./tasks/task-list.js";
+export type { WorktreeSettings } from "./worktrees/furnishings.js";
+export { worktreeTools } from "./worktrees/tools.js";

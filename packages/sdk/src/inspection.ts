@@ -11,6 +11,7 @@ import type {
 } from "@halyard/project";
 import type { SessionOptions } from "@halyard/session";
 import type { Wiring } from "./feature.js";
+import { subagentsOf } from "./features/agents.js";
 import { mcpStatus } from "./features/mcp.js";
 import { projectOf } from "./features/project.js";
 import { skillHost } from "./features/skills.js";
@@ -71,7 +72,7 @@ export function inspect(
       instructions: project?.instructions ?? [],
       skills: prompts.filter(({ kind }) => kind === "skill"),
       commands: prompts.filter(({ kind }) => kind === "command"),
-      agents: project?.found.agents ?? [],
+      agents: [...(project?.found.agents ?? []), ...(await agentsInCode(wiring, run))],
       mcpServers,
       settings: project?.found.settings ?? [],
       plugins: project?.found.plugins ?? [],
@@ -79,6 +80,13 @@ export function inspect(
     };
     return JSON.parse(JSON.stringify(inspection));
   });
+}
+
+/** The host's own types and the built-in ones, if the session would have the Agent tool. */
+async function agentsInCode(wiring: Wiring, run: RunScope): Promise<AgentDefinition[]> {
+  if (!(await wiring.tools.find("Agent", run))) return [];
+  const types = (await wiring.shared(subagentsOf)).types(run);
+  return types.filter(({ file }) => file === undefined) as AgentDefinition[];
 }
 
 async function modelOf(project: Project | undefined, { options }: Wiring, run: RunScope): Promise<string> {

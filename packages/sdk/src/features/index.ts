@@ -1,4 +1,4 @@
-import { type AgentsOptions, agents } from "./agents.js";
+import { type AgentsMethods, type AgentsOptions, agents } from "./agents.js";
 import { type BudgetOptions, budget } from "./budget.js";
 import { type ContextOptions, context } from "./context.js";
 import { type HooksOptions, hooks } from "./hooks.js";
@@ -30,7 +30,12 @@ export type FeatureOptions = ModelOptions &
   RetryOptions &
   BudgetOptions;
 
-export type FeatureMethods = TeamsMethods & MemoryMethods & ProjectMethods & PermissionMethods & SessionsMethods;
+export type FeatureMethods = AgentsMethods &
+  TeamsMethods &
+  MemoryMethods &
+  ProjectMethods &
+  PermissionMethods &
+  SessionsMethods;
 
 /** In the order in which their handlers are consulted. */
 export const FEATURES = [

@@ -1,0 +1,104 @@
+import { createHash } from "node:crypto";
+import { configOf, type Effort, type RequestSettings, type RunScope } from "@halyard/core";
+import { type AgentType, BUILT_IN_TYPES, DEFAULT_AGENT_TYPE, FORK } from "./agent-type.js";
+import type { ChildRequest } from "./backend.js";
+import type { SubagentHost } from "./host.js";
+import { ancestry, lineageOf } from "./lineage.js";
+
+const DEFAULT_MAX_DEPTH = 3;
+
+/** What a caller says of the child that it wants. The rest follows from the parent's run. */
+export interface ChildOrder
+  extends Pick<ChildRequest, "prompt" | "description" | "name" | "extraTools" | "options" | "outputSchema"> {
+  /** The same key gives the same child, which is how a parent finds it again after a crash. */
+  readonly key: string;
+  /** Default: "general-purpose". */
+  readonly agentType?: string | undefined;
+  readonly model?: string | undefined;
+  readonly effort?: Effort | undefined;
+  readonly isolation?: "worktree" | undefined;
+  readonly maxTurns?: number | undefined;
+  /** Narrows the type's tools. */
+  readonly tools?: readonly string[] | undefined;
+}
+
+/** Strongest first. A host can replace a built-in type, and a project that it does not trust cannot. */
+function candidates(host: SubagentHost, run: RunScope): AgentType[] {
+  const given = host.agentTypes(run) ?? [];
+  const rank = ({ source, isTrusted }: AgentType): number => (source === "managed" ? 0 : isTrusted ? 1 : 2);
+  return [...given, ...BUILT_IN_TYPES].sort((a, b) => rank(a) - rank(b));
+}
+
+/** The strongest of each name, in the order of their names. */
+export function typesOf(host: SubagentHost, run: RunScope): AgentType[] {
+  const byName = new Map(
+    candidates(host, run)
+      .reverse()
+      .map((type) => [type.name, type]),
+  );
+  return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function typeNamed(host: SubagentHost, name: string, run: RunScope): AgentType {
+  const type = candidates(host, run).find((candidate) => candidate.name === name);
+  if (type) return type;
+  const known = typesOf(host, run).map((candidate) => candidate.name);
+  throw new Error(`There is no agent type "${name}". The types are: ${known.join(", ")}.`);
+}
+
+export function mayNest({ limits }: SubagentHost, run: RunScope): boolean {
+  return (lineageOf(run).depth ?? 0) < (limits?.maxDepth ?? DEFAULT_MAX_DEPTH);
+}
+
+export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope): ChildRequest {
+  const { key, agentType = DEFAULT_AGENT_TYPE, prompt, description, name, extraTools, outputSchema, tools } = order;
+  const { session, view } = run;
+  const type = typeNamed(host, agentType, run);
+  const { depth = 0, toolLimits = [], isFork, withoutHooks } = lineageOf(run);
+  if (type === FORK && isFork) throw new Error("You are a fork, and a fork cannot fork again. Do this part yourself.");
+  const id = `agent-${createHash("sha256").update(`${session.id}\n${key}`).digest("hex").slice(0, 20)}`;
+  return {
+    id,
+    parentId: session.id,
+    tenant: session.tenant,
+    requestId: id,
+    prompt,
+    description,
+    name,
+    definition: {
+      ...type,
+      isolation: order.isolation ?? type.isolation,
+      maxTurns: order.maxTurns ?? type.maxTurns ?? host.limits?.maxTurns,
+    },
+    settings: settingsFor(type, order, run),
+    cwd: view.cwd,
+    context: view.setup?.context,
+    permissions: view.setup?.permissions,
+    inherited: {
+      depth: depth + 1,
+      mode: host.permissionMode(run),
+      deny: deniesOf(run),
+      toolLimits: tools ? [...toolLimits, { tools }] : toolLimits,
+    },
+    extraTools,
+    options: { ...(withoutHooks && { withoutHooks }), ...order.options },
+    outputSchema,
+    forkedAt: type === FORK ? (view.lastReply?.seq ?? view.seq) : undefined,
+  };
+}
+
+function settingsFor(type: AgentType, order: ChildOrder, run: RunScope): RequestSettings {
+  const current = { ...run.settings, ...run.view.run?.settings };
+  // Another model or effort would forfeit the parent's cache, and with it the point of a fork.
+  if (type === FORK) return current;
+  const model = run.deps.resolveModel(order.model ?? type.model ?? "inherit", current.model);
+  return { ...run.settings, model, effort: order.effort ?? type.effort ?? current.effort };
+}
+
+export function deniesOf(run: RunScope): string[] {
+  const lists = ancestry(run).flatMap((scope) => [
+    scope.view.setup?.permissions,
+    ...configOf(scope).map(({ permissions }) => permissions),
+  ]);
+  return [...new Set(lists.flatMap((rules) => rules?.deny ?? []))];
+}
