@@ -451,7 +451,7 @@ test("an untrusted project adds types, and replaces no built-in one", async () =
     byPrompt({ Root: [startsAgent("Find", { subagent_type: "Explore" }), says("Done.")], Find: [says("Found.")] }),
     { cwd, settingSources: ["project"] },
   );
-  expect((await agent.inspect()).agents.map(({ name }) => name)).toEqual(expect.arrayContaining(["helper", "Plan"]));
+  expect((await agent.inspect()).tools.map(({ name }) => name)).toContain("Agent");
   await agent.run("Root");
   expect(requestsOf(model, "Find")[0].system[0].text).toContain("change nothing");
 });

@@ -82,9 +82,9 @@ export function inspect(
   });
 }
 
-/** The host's own types and the built-in ones, if the session would have the Agent tool. */
+/** The host's own types with the built-in ones, if it has set `agents`. */
 async function agentsInCode(wiring: Wiring, run: RunScope): Promise<AgentDefinition[]> {
-  if (!(await wiring.tools.find("Agent", run))) return [];
+  if (!wiring.options.agents) return [];
   const types = (await wiring.shared(subagentsOf)).types(run);
   return types.filter(({ file }) => file === undefined) as AgentDefinition[];
 }
