@@ -1,6 +1,9 @@
-import { type Dirent, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import type { Dirent, Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { matchesPieces } from "./wildcard.js";
+
+// Importing node:fs as a module loads its streams and promises too, which every agent would pay for at start-up.
+const { lstatSync, readdirSync, readlinkSync, realpathSync } = process.getBuiltinModule("node:fs");
 
 // These calls are synchronous: each takes microseconds, and a trip through the thread pool costs several times that.
 

@@ -7,6 +7,9 @@ import { FEATURES } from "./features/index.js";
 import { modelDeps, requestSettings } from "./features/model.js";
 import type { AgentOptions } from "./options.js";
 
+// The global `crypto` would load all of Web Crypto first.
+const newId = (): string => process.getBuiltinModule("node:crypto").randomUUID();
+
 /** One agent's parts. Its extensions are built at first use, so that creating an agent loads nothing. */
 export class AgentWiring implements Wiring {
   readonly options: AgentOptions;
@@ -23,7 +26,7 @@ export class AgentWiring implements Wiring {
     this.hub = new SessionHub({
       deps: () => (this.#deps ??= this.#build()),
       tools: this.tools,
-      newId: options.deps?.newId ?? (() => crypto.randomUUID()),
+      newId: options.deps?.newId ?? newId,
       settings: requestSettings(options),
       maxTurns: options.maxTurns,
       store: options.store,
@@ -52,6 +55,7 @@ export class AgentWiring implements Wiring {
     return createDeps({
       ...modelDeps(options),
       ...toolDeps(this.tools),
+      newId,
       ...Object.fromEntries(replaced),
       // The host's come first, so that where the first answer wins it can be theirs.
       extensions: [...(options.extensions ?? []), ...builtIn.flat(), ...this.#ownExtensions],
