@@ -1,5 +1,5 @@
 import { copyJson, isRecord, type Json, type JsonObject } from "@halyard/core";
-import { parse } from "yaml";
+import { Lexer, Parser, parse } from "yaml";
 
 export interface Frontmatter {
   readonly fields: JsonObject;
@@ -17,7 +17,7 @@ interface Entry {
 }
 
 const MAX_FRONTMATTER_CHARS = 65_536;
-const MAX_BRACKET_DEPTH = 100;
+const MAX_DEPTH = 100;
 
 // People put a licence comment, or an empty line, above it.
 const OPENING = /^\s*(?:<!--(?:(?!-->)[\s\S]){0,4096}-->\s*){0,8}-{3,}[ \t]*\n/;
@@ -50,8 +50,8 @@ export function readFrontmatter(source: string): Frontmatter {
   if (header.length > MAX_FRONTMATTER_CHARS) {
     return { ...plain, body, problem: `its frontmatter is over ${MAX_FRONTMATTER_CHARS} characters` };
   }
-  if (bracketDepth(header) > MAX_BRACKET_DEPTH) {
-    return { ...plain, body, problem: `its frontmatter is nested more than ${MAX_BRACKET_DEPTH} levels deep` };
+  if (bracketDepth(header) > MAX_DEPTH) {
+    return { ...plain, body, problem: `its frontmatter is nested more than ${MAX_DEPTH} levels deep` };
   }
   return { ...fieldsOf(entries, header), body };
 }
@@ -108,12 +108,23 @@ function readValue({ key, lines }: Entry): Json | undefined {
 }
 
 function strictly(yaml: string): JsonObject | undefined {
+  if (isTooDeep(yaml)) return undefined;
   try {
     const value: unknown = parse(yaml, { logLevel: "error", prettyErrors: false });
     return isRecord(value) ? (copyJson(value) as JsonObject) : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** `parse` recurses, and a stack that overflows while V8 compiles a regular expression ends the whole process. */
+function isTooDeep(yaml: string): boolean {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(yaml)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) return true;
+  }
+  return false;
 }
 
 function unquoted(text: string): string {
