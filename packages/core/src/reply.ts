@@ -15,7 +15,7 @@ export interface Reply {
 
 /** Collects a reply's blocks, and gives each call an id that is valid and new to the session. */
 export class ReplyContent {
-  inputErrors: Record<string, string> | undefined;
+  readonly #inputErrors = new Map<string, string>();
   readonly #blocks: ContentBlock[] = [];
   readonly #ids = new Set<string>();
   readonly #isIdUsed: (id: string) => boolean;
@@ -36,8 +36,12 @@ export class ReplyContent {
     const call = id === block.id ? block : { ...block, id };
     this.#blocks.push(call);
     if (inputError === undefined) return call;
-    this.inputErrors = { ...this.inputErrors, [id]: inputError };
+    this.#inputErrors.set(id, inputError);
     return undefined;
+  }
+
+  get inputErrors(): Record<string, string> | undefined {
+    return this.#inputErrors.size > 0 ? Object.fromEntries(this.#inputErrors) : undefined;
   }
 
   get hasCalls(): boolean {

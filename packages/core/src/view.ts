@@ -54,6 +54,7 @@ export class View {
 
   readonly #calls = new Map<string, CallRecord>();
   readonly #answers = new Map<string, ApprovalAnswer>();
+  readonly #unanswered = new Set<string>();
   readonly #usedCallIds = new Set<string>();
   readonly #projected = new Map<Projection<unknown>, unknown>();
 
@@ -84,6 +85,11 @@ export class View {
 
   answerTo(approvalId: string): ApprovalAnswer | undefined {
     return this.#answers.get(approvalId);
+  }
+
+  /** Whether the logged reply has this call, and the call has no result yet. */
+  awaitsResult(toolUseId: string): boolean {
+    return this.#unanswered.has(toolUseId);
   }
 
   hasUsedCallId(id: string): boolean {
@@ -157,7 +163,7 @@ export class View {
         break;
       case "tool_finished":
         this.#record(entry.toolUseId).finished = entry;
-        if (this.openCalls.some((call) => call.id === entry.toolUseId)) this.#settle([entry]);
+        if (this.#unanswered.has(entry.toolUseId)) this.#settle([entry]);
         break;
       case "state_changed":
         this.#setValues(entry.state);
@@ -175,16 +181,21 @@ export class View {
     this.containerId = reply.response.container?.id ?? this.containerId;
     this.transcript.addReply(reply.message, isFinalReply(reply), reply);
     this.openCalls = reply.message.content.filter(isToolUse);
-    for (const call of this.openCalls) this.#usedCallIds.add(call.id);
+    for (const { id } of this.openCalls) {
+      this.#usedCallIds.add(id);
+      this.#unanswered.add(id);
+    }
     if (this.openCalls.length > 0) this.#settle(this.#results());
   }
 
   /** Results count only once their reply is logged, since an early read may belong to a discarded attempt. */
   #settle(newResults: readonly ToolFinished[]): void {
-    for (const { state } of newResults) if (state) this.#setValues(state);
-    const results = this.#results();
-    if (results.length < this.openCalls.length) return;
-    this.transcript.addResults(results);
+    for (const { toolUseId, state } of newResults) {
+      this.#unanswered.delete(toolUseId);
+      if (state) this.#setValues(state);
+    }
+    if (this.#unanswered.size > 0) return;
+    this.transcript.addResults(this.#results());
     this.openCalls = [];
   }
 

@@ -15,3 +15,4 @@ export * from "./tool.js";
 export { toolDeps } from "./tool-deps.js";
 export { expectsLateTools } from "./tool-search.js";
 export type * from "./touches.js";
+export { matchesHost, matchesParts, matchesPieces, matchesWildcard } from "./wildcard.js";

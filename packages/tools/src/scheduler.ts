@@ -51,7 +51,7 @@ export class Scheduler implements ToolBatch, Gate {
 
   async finish(): Promise<void> {
     this.#phase = "logged";
-    for (const pending of this.#calls.values()) if (this.#isVoid(pending)) pending.stop("it was withdrawn");
+    for (const pending of this.#unfinished()) if (this.#isVoid(pending)) pending.stop("it was withdrawn");
     for (const block of this.#run.view.openCalls) if (!this.#calls.has(block.id)) this.offer(block);
     this.#replyLogged.resolve();
     await this.#settled();
@@ -168,10 +168,10 @@ export class Scheduler implements ToolBatch, Gate {
     await run.append(...earlier, { ...errorResult(run.view, pending.block, ""), content, attachments });
   }
 
-  /** Whether the call is not part of history after all, so that nothing more is logged for it. */
+  /** Whether the call is not part of history after all, or has its result, so that nothing more is logged for it. */
   #isVoid({ block }: PendingCall): boolean {
     if (this.#phase === "streaming") return false;
-    return this.#phase === "discarded" || !this.#run.view.openCalls.some(({ id }) => id === block.id);
+    return this.#phase === "discarded" || !this.#run.view.awaitsResult(block.id);
   }
 
   #isInterrupted({ tool }: ValidCall): boolean {
@@ -187,9 +187,11 @@ export class Scheduler implements ToolBatch, Gate {
 
   #stopAll(because: string, except?: PendingCall): void {
     this.#stoppedBecause ??= because;
-    for (const pending of this.#calls.values()) {
-      if (pending !== except && !this.#run.view.call(pending.block.id)?.finished) pending.stop(because);
-    }
+    for (const pending of this.#unfinished()) if (pending !== except) pending.stop(because);
+  }
+
+  #unfinished(): PendingCall[] {
+    return [...this.#calls.values()].filter(({ block }) => !this.#run.view.call(block.id)?.finished);
   }
 
   /** The log has failed, so nothing more may take effect. */
