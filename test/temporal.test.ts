@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { deferred } from "halyard/core";
-import { temporalClient, temporalWorker } from "halyard/temporal";
+import { temporalBackend, temporalClient, temporalWorker } from "halyard/temporal";
 import { callsTool, fault, says } from "halyard/testing";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { scriptedAgent, simpleTool, tempFolder, untilAborted } from "./support/index.js";
+import { resultsIn, scriptedAgent, simpleTool, tempFolder, untilAborted } from "./support/index.js";
 import { startFixture } from "./support/processes.js";
 import { temporalAddress as address, hasFleet, testFleet } from "./support/temporal.js";
 
@@ -157,6 +157,64 @@ describe.skipIf(!hasFleet)("on Temporal", { timeout: 180_000 }, () => {
     await running;
     await serve(options, []);
     expect(await run.result()).toMatchObject({ status: "completed", text: "Done" });
+  });
+
+  const child = callsTool("Agent", { description: "A job", prompt: "Do it", run_in_background: false });
+
+  test("a subagent runs on a worker, with its approval, events and cost on the parent", async () => {
+    const { options } = await testFleet();
+    const tools = [simpleTool("pay", (_, { env }) => `paid ${env.TOKEN}`, { isDestructive: true })];
+    const worker = await serve(
+      options,
+      [callsTool("pay"), says("It is paid")],
+      { tools, agents: {} },
+      { env: ({ id }) => ({ TOKEN: id }) },
+    );
+    const { agent, model, eventsOf } = scriptedAgent([child, says("Done")], {
+      store: options.store,
+      tools,
+      agents: {},
+      agentBackend: temporalBackend(options),
+    });
+    const { session, approvals } = await agent.session({ id: "s" }).run("Go");
+    await session.respond(approvals[0].id, { behavior: "allow" });
+    const { costUsd } = await session.resume();
+    expect(JSON.stringify(resultsIn(model.requests[1]))).toContain("It is paid");
+    const events = eventsOf("child_event").map(({ event }) => event);
+    expect(events.filter(({ type }) => type === "tool_finished")).toMatchObject([{ content: "paid s" }]);
+    const replies = [...eventsOf("message"), ...worker.eventsOf("message")];
+    expect(costUsd).toBeCloseTo(
+      replies.reduce((sum, reply) => sum + (reply.costUsd ?? 0), 0),
+      10,
+    );
+  });
+
+  test("SUB-3: a subagent on a worker fails with its true reason, and stops when its parent is aborted", async () => {
+    const { options } = await testFleet();
+    const controller = new AbortController();
+    const wait = simpleTool("wait", (_, { signal }) => {
+      controller.abort();
+      return untilAborted(signal);
+    });
+    await serve(options, [fault.refusal(), callsTool("wait")], { tools: [wait], agents: {} });
+    const agentBackend = temporalBackend(options);
+    const { agent, model } = scriptedAgent([child, child], { store: options.store, agents: {}, agentBackend });
+    expect((await agent.session({ id: "s" }).run("Go", { signal: controller.signal })).status).toBe("aborted");
+    expect(JSON.stringify(resultsIn(model.requests[1]))).toContain("refusal");
+    const { sessions } = await agent.sessions.list({ parentId: "s" });
+    expect(sessions.map(({ status }) => status).sort()).toEqual(["aborted", "failed"]);
+  });
+
+  test("a subagent whose worker is killed goes on with another", async () => {
+    const { options, start, writes } = await processFleet();
+    const [doomed, agentBackend] = [await start(true), temporalBackend(options)];
+    const { agent, model } = scriptedAgent([child, says("Over")], { store: options.store, agents: {}, agentBackend });
+    const running = agent.run("Go");
+    await doomed.nextMessage();
+    doomed.child.kill("SIGKILL");
+    await Promise.all([running, start(false)]);
+    expect(JSON.stringify(resultsIn(model.requests[1]))).toContain("Done");
+    expect(writes().map((line) => line.at(-1))).toEqual(["0", "1", "2"]);
   });
 
   test("cancelling a run whose worker has died ends it in the log", async () => {

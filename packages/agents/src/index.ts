@@ -8,5 +8,8 @@ export { Subagents } from "./subagents.js";
 export { sharedTasks, type TaskSettings } from "./tasks/shared-tasks.js";
 export type { NewTask, Task, TaskChanges, TaskStatus } from "./tasks/task.js";
 export { TaskList } from "./tasks/task-list.js";
+export { type CoordinatorSettings, coordinatorMode } from "./teams/coordinator.js";
+export { isCoordinated } from "./teams/membership.js";
+export { type TmuxOptions, tmuxBackend } from "./tmux/tmux-backend.js";
 export type { WorktreeSettings } from "./worktrees/furnishings.js";
 export { worktreeTools } from "./worktrees/tools.js";

@@ -18,8 +18,10 @@ const PASSING: readonly string[] = ["lease_lost", "store_failed", "agent_closed"
 export async function carryOut(host: Host, key: SessionKey, order: Order, signal: AbortSignal): Promise<Outcome> {
   const env = await host.env?.(key);
   try {
-    const summary = await runSession(host, { ...key, env }, order as SessionOrder, signal);
-    return { summary };
+    if (order.kind === "session") return { summary: await runSession(host, { ...key, env }, order, signal) };
+    const summary = await host.agent.runSubagent(order.request, { signal, env });
+    if (summary.status !== "failed") return { summary };
+    throw new AgentError(summary.reason as ErrorCode, summary.message ?? summary.reason, { result: summary });
   } catch (error) {
     if (!(error instanceof AgentError) || PASSING.includes(error.code)) throw error;
     return { summary: error.result, error: { code: error.code, message: error.message } };

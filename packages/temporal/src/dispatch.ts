@@ -52,6 +52,7 @@ export async function dispatch(options: FleetOptions, ticket: Ticket, order: Ord
   });
 
   async function cancel(): Promise<void> {
+    if (await handoff.order()) await handoff.cancel();
     await workflow.cancel().catch((error: Error) => {
       // It has ended by itself.
       if (error.name !== "WorkflowNotFoundError") throw error;

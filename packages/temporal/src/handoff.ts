@@ -52,6 +52,15 @@ export class Handoff {
     return this.#get("order");
   }
 
+  /** Temporal retries a cancelled activity whose worker has died, and tells the new one only once it is under way. */
+  cancel(): Promise<void> {
+    return this.#put("cancelled", true);
+  }
+
+  async isCancelled(): Promise<boolean> {
+    return (await this.#get("cancelled")) === true;
+  }
+
   /** The order is erased, since its prompt has not been through `redact`. */
   async settle(outcome: Outcome): Promise<void> {
     await this.#put("outcome", outcome);

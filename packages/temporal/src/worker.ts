@@ -32,7 +32,6 @@ function activitiesOf(host: Host, { Context, ApplicationFailure }: typeof import
     async halyardCarryOut(ticket, { isCancelled }) {
       const context = Context.current();
       const controller = new AbortController();
-      if (isCancelled) controller.abort();
       // Temporal also cancels when a worker shuts down or has been silent. Aborting then would end the run for good.
       const stopListening = onAbort(context.cancellationSignal, () => {
         if (context.cancellationDetails?.cancelRequested) controller.abort();
@@ -44,6 +43,8 @@ function activitiesOf(host: Host, { Context, ApplicationFailure }: typeof import
       const heartbeat = setInterval(() => context.heartbeat(), intervalMs);
       try {
         const handoff = new Handoff(host.store, ticket);
+        context.heartbeat();
+        if (isCancelled || (await handoff.isCancelled())) controller.abort();
         const order = await handoff.order();
         if (order) await handoff.settle(await carryOut(host, handoff.session, order, controller.signal));
         const outcome = await handoff.outcome();

@@ -1,6 +1,6 @@
 import { type Extension, on, type RunScope, sessionDeleted } from "@halyard/core";
 import { type SessionContext, sessionContext, tools } from "@halyard/tools";
-import { rootOf } from "./identity.js";
+import { rootOf } from "../lineage.js";
 import { TaskList } from "./task-list.js";
 import { taskTools } from "./task-tools.js";
 
@@ -16,10 +16,16 @@ export function taskListOf(run: RunScope, { listId }: TaskSettings): TaskList {
 }
 
 /** Offers the task tools, on one list for a session and all its subagents. */
-export function sharedTasks(settings: TaskSettings = {}): Extension {
+export function sharedTasks(
+  settings: TaskSettings = {},
+  isOffered: (run: RunScope) => boolean = () => true,
+): Extension {
   const offered = taskTools((run) => taskListOf(run, settings));
   return {
     name: "tasks",
-    handlers: [on(tools, () => offered), on(sessionDeleted, (session, store) => new TaskList(store, session).delete())],
+    handlers: [
+      on(tools, (run) => (isOffered(run) ? offered : [])),
+      on(sessionDeleted, (session, store) => new TaskList(store, session).delete()),
+    ],
   };
 }

@@ -1,6 +1,6 @@
 import { type Json, type RunScope, reachMilestone } from "@halyard/core";
 import { type AnyTool, defineTool, type ToolResult, toolResult } from "@halyard/tools";
-import { nameOf } from "./identity.js";
+import { nameOf } from "./name-of.js";
 import { NEW_TASK, TASK_CHANGES } from "./schemas.js";
 import { isOpen, type NewTask, refused, type StoredTask, type Task, type TaskChanges } from "./task.js";
 import { noSuchTask, type TaskList } from "./task-list.js";
