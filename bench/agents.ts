@@ -33,7 +33,7 @@ function boot(tools: (typeof TOOL_SETS)[keyof typeof TOOL_SETS], callModel: Call
   return createAgent({ tools, agents: {}, agentLimits: { maxConcurrent: 10_000 }, deps: { callModel } });
 }
 
-/** From one request to the next: the parent's own after an ordinary call, or a new child's first. Turns take turns. */
+/** From one request to the next: the parent's own after an ordinary call, or a new child's first. */
 async function cpuOf(tools: Parameters<typeof boot>[0], runs: number): Promise<number[]> {
   const spans = { turn: [] as number[], start: [] as number[], end: [] as number[] };
   let open: { kind: keyof typeof spans; since: number } | undefined;
@@ -75,13 +75,20 @@ async function liveKilobytes(tools: Parameters<typeof boot>[0], children: number
   return (after - before) / children / 1024;
 }
 
-const columns = ["Ordinary turn, ms", "Start a child, ms", "Ratio", "End it, ms", "KB each of 50", "KB each of 500"];
+const columns = [
+  "Ordinary turn, ms",
+  "Turn that starts a child, ms",
+  "The start, in turns",
+  "End it, ms",
+  "KB each of 50",
+  "KB each of 500",
+];
 console.log(`| | ${columns.join(" | ")} |\n|---|${"---|".repeat(columns.length)}`);
 for (const [name, tools] of Object.entries(TOOL_SETS)) {
   await cpuOf(tools, 200);
   const [turn = 0, start = 0, end = 0] = await cpuOf(tools, 200);
   await liveKilobytes(tools, 50);
   const kilobytes = [await liveKilobytes(tools, 50), await liveKilobytes(tools, 500)].map((value) => value.toFixed(0));
-  const cells = [turn.toFixed(3), start.toFixed(3), (start / turn).toFixed(2), end.toFixed(3), ...kilobytes];
+  const cells = [turn.toFixed(3), start.toFixed(3), ((start - turn) / turn).toFixed(2), end.toFixed(3), ...kilobytes];
   console.log(`| ${name} | ${cells.join(" | ")} |`);
 }

@@ -4,7 +4,6 @@ import { DEFAULT_AGENT_TYPE } from "./agent-type.js";
 import { answersUnder, raised } from "./approvals.js";
 import { type ChildShape, shapeChild } from "./points.js";
 import { dataOf, reportOf } from "./report.js";
-import { mayNest } from "./request.js";
 import type { Subagents } from "./subagents.js";
 import { AGENT_TOOL, mayStart } from "./tool-limits.js";
 import { WORKTREE_KEY_PREFIX } from "./worktrees/worktrees.js";
@@ -48,7 +47,6 @@ export function agentTool(subagents: Subagents): AnyTool {
     isConcurrencySafe: true,
     isResumable: true,
     alwaysLoad: true,
-    isEnabled: ({ run }) => mayNest(subagents.host, run),
     touches: ({ subagent_type = DEFAULT_AGENT_TYPE }) => ({ subject: subagent_type }),
     renderToolUseMessage: ({ subagent_type = AGENT_TOOL, description }) => `${subagent_type}: ${description}`,
     validateInput: ({ subagent_type = DEFAULT_AGENT_TYPE }, { run }) =>

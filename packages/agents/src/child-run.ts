@@ -16,6 +16,7 @@ import type { SubagentHost } from "./host.js";
 import { runOptionsFor, valuesUnder } from "./lineage.js";
 import { memoryFolderFor } from "./memory-folder.js";
 import { failedSummary } from "./report.js";
+import { mayNest } from "./request.js";
 import { toolLimitHandlers } from "./tool-limits.js";
 import { worktreeNotice } from "./worktrees/worktrees.js";
 
@@ -32,7 +33,7 @@ export async function runChild(
   host: SubagentHost,
   request: ChildRequest,
   parent: RunScope,
-  controls: ChildControls,
+  { signal, env, onEvent }: ChildControls,
   handlers: readonly Handler[] = [],
 ): Promise<RunSummary> {
   const { id, parentId, definition, forkedAt, cwd, context, permissions, settings } = request;
@@ -44,8 +45,20 @@ export async function runChild(
     }
     const own = { name: "subagent", handlers: [...childHandlers(host, request, parent), ...handlers] };
     return await host.runChild({
-      ...{ id, parentId, parent, cwd, context, permissions, settings, prompt, requestId, outputSchema, answers },
-      ...controls,
+      id,
+      parentId,
+      parent,
+      cwd,
+      context,
+      permissions,
+      settings,
+      prompt,
+      requestId,
+      outputSchema,
+      answers,
+      signal,
+      env,
+      onEvent,
       maxTurns: definition.maxTurns,
       extensions: memory ? [own, memory] : [own],
       options: runOptionsFor(request, memory !== undefined),
@@ -75,14 +88,14 @@ export function runChildAlone(host: SubagentHost, request: ChildRequest, control
 }
 
 function childHandlers(host: SubagentHost, request: ChildRequest, parent: RunScope): Handler[] {
-  const { definition, forkedAt, extraTools = [], worktree } = request;
+  const { definition, forkedAt, extraTools = [], worktree, inherited } = request;
   const layers = [layerFor(request), ...(worktree?.layers ?? [])];
   const sections: PromptSection[] = [
     { name: "subagent", placement: "static", render: () => `${definition.prompt}\n\n${ROLE}`.trim() },
   ];
   return [
     ...(forkedAt === undefined ? [on(promptSections, () => sections)] : cacheSharing(parent, forkedAt)),
-    ...toolLimitHandlers(definition.memory ? [...extraTools, "Memory"] : extraTools),
+    ...toolLimitHandlers(definition.memory ? [...extraTools, "Memory"] : extraTools, mayNest(host, inherited.depth)),
     on(configLayers, () => layers),
     on(beforeRun, (_, run) => (run.view.values.has(BRIEFED_KEY) ? undefined : briefing(host, request, parent, run))),
   ];
@@ -91,6 +104,8 @@ function childHandlers(host: SubagentHost, request: ChildRequest, parent: RunSco
 function layerFor({ definition, inherited, worktree }: ChildRequest): ConfigLayer {
   const { file, plugin, hooks, mcpServers = [], disallowedTools = [], permissionMode } = definition;
   const ownServers = mcpServers.filter((entry) => typeof entry !== "string");
+  // An ancestor's rules start at its own directory, and must hold in the copy too.
+  const deny = [...disallowedTools, ...(worktree ? inherited.deny : [])];
   const isBound = BINDING_MODES.includes(inherited.mode) && permissionMode !== "plan";
   return {
     source: "agent",
@@ -99,8 +114,7 @@ function layerFor({ definition, inherited, worktree }: ChildRequest): ConfigLaye
     hooks,
     mcpServers: ownServers.length > 0 ? Object.assign({}, ...ownServers) : undefined,
     permissions: {
-      // An ancestor's rules start at its own directory, and must hold in the copy too.
-      deny: [...disallowedTools, ...(worktree ? inherited.deny : [])],
+      deny: deny.length > 0 ? deny : undefined,
       defaultMode: isBound ? undefined : permissionMode,
     },
   };

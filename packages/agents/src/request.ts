@@ -46,8 +46,8 @@ function typeNamed(host: SubagentHost, name: string, run: RunScope): AgentType {
   throw new Error(`There is no agent type "${name}". The types are: ${known.join(", ")}.`);
 }
 
-export function mayNest({ limits }: SubagentHost, run: RunScope): boolean {
-  return (lineageOf(run).depth ?? 0) < (limits?.maxDepth ?? DEFAULT_MAX_DEPTH);
+export function mayNest({ limits }: SubagentHost, depth = 0): boolean {
+  return depth < (limits?.maxDepth ?? DEFAULT_MAX_DEPTH);
 }
 
 export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope): ChildRequest {

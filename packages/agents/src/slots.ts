@@ -7,13 +7,15 @@ const limitsByDepth = (): LimitFunction[] => [];
 /** Waits for a place, and gives the function that frees it. Each level has its own, so no parent starves its children. */
 export async function takeSlot(run: RunScope, depth: number, size: number, signal: AbortSignal): Promise<() => void> {
   const limits = rootOf(run).local(limitsByDepth, limitsByDepth);
-  limits[depth] ??= pLimit(size);
+  const limit = limits[depth] ?? pLimit(size);
+  limits[depth] = limit;
+  const mustWait = limit.activeCount + limit.pendingCount >= size;
   const taken = deferred();
   const freed = deferred();
-  void limits[depth](() => {
+  void limit(() => {
     taken.resolve();
     return freed.promise;
   });
-  await abortable(taken.promise, signal).catch(() => {});
+  if (mustWait) await abortable(taken.promise, signal).catch(() => {});
   return () => freed.resolve();
 }

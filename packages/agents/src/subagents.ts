@@ -1,15 +1,15 @@
 import type { AgentEvent, ApprovalAnswer, Delegation, RunScope, RunSummary } from "@halyard/core";
-import { onAbort } from "@halyard/core";
 import type { AgentType } from "./agent-type.js";
 import { type AgentBackend, type ChildControls, type ChildRequest, inProcessBackend } from "./backend.js";
 import { BackgroundAgents } from "./background.js";
 import { BILL_KEY_PREFIX, Bill } from "./bill.js";
 import { runChild, runChildAlone } from "./child-run.js";
+import { runElsewhere } from "./elsewhere.js";
 import type { SubagentHost } from "./host.js";
-import { rootOf, stateChange } from "./lineage.js";
+import { lineageOf, stateChange } from "./lineage.js";
 import { Progress, type Supervision } from "./progress.js";
 import { emptySummary, failedSummary, type Outcome, STOPPED } from "./report.js";
-import { type ChildOrder, deniesOf, mayNest, requestFor, typesOf } from "./request.js";
+import { type ChildOrder, mayNest, requestFor, typesOf } from "./request.js";
 import { takeSlot } from "./slots.js";
 import { keptNotice, WORKTREE_KEY_PREFIX, Worktrees } from "./worktrees/worktrees.js";
 
@@ -64,7 +64,8 @@ export class Subagents {
 
   /** For hooks and skills. Their caller already holds up the run, so they wait for no slot and stay in this process. */
   async delegate({ signal: given, withoutHooks, ...order }: Delegation, run: RunScope): Promise<RunSummary> {
-    if (!withoutHooks && !mayNest(this.host, run)) throw new Error("Subagents cannot be nested any deeper.");
+    if (!withoutHooks && !mayNest(this.host, lineageOf(run).depth))
+      throw new Error("Subagents cannot be nested any deeper.");
     const options = withoutHooks ? { withoutHooks } : undefined;
     let request = requestFor(this.host, { ...order, key: run.deps.newId(), options }, run);
     const signal = given ? AbortSignal.any([given, run.signal]) : run.signal;
@@ -82,7 +83,7 @@ export class Subagents {
   /** In a worktree of its own, if it is to have one. */
   async #inPlace(request: ChildRequest, parent: RunScope, how: Supervision, backend: AgentBackend): Promise<Outcome> {
     if (how.signal.aborted) return { summary: emptySummary(request, STOPPED) };
-    // A child that can only read has nothing to keep apart, and plan mode allows no new branch.
+    // In plan mode a child has nothing to keep apart, and a new branch would itself be a change.
     const isIsolated = request.definition.isolation === "worktree" && request.inherited.mode !== "plan";
     if (!isIsolated) return { summary: await this.#drive(request, parent, how, backend) };
     try {
@@ -97,56 +98,22 @@ export class Subagents {
     }
   }
 
-  async #drive(given: ChildRequest, parent: RunScope, how: Supervision, backend: AgentBackend): Promise<RunSummary> {
-    const { progress = new Progress(), onProgress } = how;
-    const bill = new Bill(parent, given);
-    const request = backend === inProcessBackend ? given : this.#forElsewhere(given, parent, bill);
-    const controller = new AbortController();
-    const stopFollowing = onAbort(how.signal, () => controller.abort());
+  async #drive(request: ChildRequest, parent: RunScope, how: Supervision, backend: AgentBackend): Promise<RunSummary> {
+    const { host } = this;
+    const { signal, progress = new Progress(), onProgress } = how;
+    const bill = new Bill(parent, request);
     const onEvent = (event: AgentEvent): void => {
       bill.observe(event);
       progress.observe(event);
-      const below = event.type === "child_event" ? event : { path: [], event };
-      parent.emit({ type: "child_event", path: [request.id, ...below.path], event: below.event });
+      const isNested = event.type === "child_event";
+      const path = isNested ? [request.id, ...event.path] : [request.id];
+      parent.emit({ type: "child_event", path, event: isNested ? event.event : event });
       if (event.type === "tool_started") onProgress?.(progress.summary);
     };
-    // Children in other processes share no ledger, so the one who sees all their bills stops them.
-    const stopWatching =
-      request.budgetUsd === undefined
-        ? undefined
-        : rootOf(parent).subscribe(() => this.#budgetLeftUsd(parent) > 0 || controller.abort());
-    const controls = { signal: controller.signal, onEvent };
-    const link = { ...controls, parent, runHere: () => runChild(this.host, request, parent, controls) };
-
-    let summary: RunSummary;
-    try {
-      summary = await backend.run(request, link);
-      await bill.settle(summary);
-    } catch (error) {
-      const failed = { ...failedSummary(request, error), ...bill.charge };
-      summary = controller.signal.aborted ? { ...failed, ...STOPPED } : failed;
-    } finally {
-      stopFollowing();
-      stopWatching?.();
-    }
-    if (summary.status === "completed") return summary;
-    const isOverBudget = summary.status === "aborted" && controller.signal.aborted && !how.signal.aborted;
-    const ending = isOverBudget ? ({ status: "limit_reached", reason: "max_budget_usd" } as const) : undefined;
-    return { ...summary, ...ending, text: progress.text || summary.text };
-  }
-
-  /** With what a process that cannot see the parent's run must know of it as it is now. */
-  #forElsewhere(request: ChildRequest, parent: RunScope, bill: Bill): ChildRequest {
-    const leftUsd = this.#budgetLeftUsd(parent);
-    const deny = [...new Set([...request.inherited.deny, ...deniesOf(parent)])];
-    return {
-      ...request,
-      inherited: { ...request.inherited, mode: this.host.permissionMode(parent), deny },
-      budgetUsd: leftUsd === Infinity ? undefined : leftUsd + bill.charge.costUsd,
-    };
-  }
-
-  #budgetLeftUsd(run: RunScope): number {
-    return (this.host.maxBudgetUsd ?? Infinity) - (rootOf(run).view.run?.charge.costUsd ?? 0);
+    const summary = await (backend === inProcessBackend
+      ? runChild(host, request, parent, { signal, onEvent })
+      : runElsewhere(host, backend, request, { parent, signal, onEvent, bill }));
+    await bill.settle(summary);
+    return summary.status === "completed" ? summary : { ...summary, text: progress.text || summary.text };
   }
 }

@@ -11,12 +11,13 @@ const PLUMBING = ["ReadResult", "ToolSearch", "CallTool"];
 const FOR_BACKGROUND_WORK = ["TaskOutput", "TaskStop"];
 
 /** Holds a child to its own tool limits and to those that it has inherited. */
-export function toolLimitHandlers(extraTools: readonly string[]): Handler[] {
+export function toolLimitHandlers(extraTools: readonly string[], mayNest: boolean): Handler[] {
   const limitsOn = ({ name }: { readonly name: string }, run: RunScope): readonly ToolLimit[] =>
     extraTools.includes(name) || PLUMBING.includes(name) ? [] : (lineageOf(run).toolLimits ?? []);
   return [
     on(withholdTool, (tool, run) => {
-      return ROOT_ONLY.includes(tool.name) || limitsOn(tool, run).some((limit) => !permits(limit, tool));
+      if (ROOT_ONLY.includes(tool.name) || (tool.name === AGENT_TOOL && !mayNest)) return true;
+      return limitsOn(tool, run).some((limit) => !permits(limit, tool));
     }),
     on(authorize, ({ call }, run) =>
       !call.isReadOnly && limitsOn(call.tool, run).some(({ readOnly }) => readOnly)

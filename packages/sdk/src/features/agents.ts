@@ -113,7 +113,7 @@ export const agents: Feature<AgentsOptions, AgentsMethods> = {
 
 async function agentTool(wiring: Wiring): Promise<Extension[]> {
   const { agents: types, coordinator }: AgentsOptions & { coordinator?: unknown } = wiring.options;
-  if (types || coordinator) return [await extensionOf(wiring)];
+  if (types || coordinator !== undefined) return [await extensionOf(wiring)];
   const projects = await wiring.shared(runProjects);
   if (!projects) return [];
   // The first run that has agent files loads it, for all runs.
