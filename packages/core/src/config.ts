@@ -59,8 +59,11 @@ export const configLayers = definePoint<(run: RunScope) => readonly ConfigLayer[
 
 /** The layers in force, strongest first. Readers can cache what they compile by a layer's identity. */
 export function configOf(run: RunScope): ConfigLayer[] {
-  return run
-    .handlers(configLayers)
-    .flatMap((layersOf) => layersOf(run))
-    .sort((a, b) => CONFIG_SOURCES.indexOf(a.source) - CONFIG_SOURCES.indexOf(b.source));
+  const layers: ConfigLayer[] = [];
+  for (const layersOf of run.handlers(configLayers)) for (const layer of layersOf(run)) layers.push(layer);
+  return layers.length > 1 ? layers.sort(byStrength) : layers;
+}
+
+function byStrength(a: ConfigLayer, b: ConfigLayer): number {
+  return CONFIG_SOURCES.indexOf(a.source) - CONFIG_SOURCES.indexOf(b.source);
 }

@@ -43,8 +43,12 @@ export type HandlerIndex = <Handle>(point: Point<Handle>) => readonly Handle[];
 
 export function indexHandlers(extensions: readonly Extension[]): HandlerIndex {
   const byPoint = new Map<string, unknown[]>();
-  for (const { point, handle } of extensions.flatMap((extension) => extension.handlers)) {
-    byPoint.set(point, [...(byPoint.get(point) ?? []), handle]);
+  for (const { handlers } of extensions) {
+    for (const { point, handle } of handlers) {
+      const known = byPoint.get(point);
+      if (known) known.push(handle);
+      else byPoint.set(point, [handle]);
+    }
   }
   return <Handle>(point: Point<Handle>) => (byPoint.get(point.name) ?? []) as Handle[];
 }

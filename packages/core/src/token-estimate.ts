@@ -1,6 +1,6 @@
 import { imageFacts, visiblePdfPages } from "./media-facts.js";
 import type { ContentBlock, DocumentBlock, ImageBlock, Message } from "./messages.js";
-import type { ModelRequest } from "./model.js";
+import type { ModelRequest, ToolDefinition } from "./model.js";
 import { isDeferred } from "./sent-tools.js";
 import type { View } from "./view.js";
 
@@ -54,10 +54,20 @@ function mediaTokens({ type, source }: ImageBlock | DocumentBlock): number {
 
 /** The system prompt and the loaded tools. */
 export function estimatePromptTokens({ system, tools }: Pick<ModelRequest, "system" | "tools">): number {
-  const loaded = tools.filter((tool) => !isDeferred(tool));
-  return estimateTextTokens(
-    system.map(({ text }) => text).join("") + (loaded.length > 0 ? JSON.stringify(loaded) : ""),
-  );
+  const systemTokens = estimateTextTokens(system.map(({ text }) => text).join(""));
+  return tools.reduce((sum, tool) => (isDeferred(tool) ? sum : sum + toolTokens(tool)), systemTokens);
+}
+
+/** By schema, which every session of an agent shares, so that a new session or subagent need not serialise them all. */
+const toolEstimates = new WeakMap<object, { readonly tool: ToolDefinition; readonly tokens: number }>();
+
+function toolTokens(tool: ToolDefinition): number {
+  const key = (tool.input_schema as object | undefined) ?? tool;
+  const known = toolEstimates.get(key);
+  if (known?.tool.name === tool.name && known.tool.description === tool.description) return known.tokens;
+  const tokens = estimateTextTokens(JSON.stringify(tool));
+  toolEstimates.set(key, { tool, tokens });
+  return tokens;
 }
 
 /** A request's input. Where it extends the view, the view's running count is used and only the rest is estimated. */

@@ -48,10 +48,12 @@ export async function runChild(hub: SessionHub, run: ChildRun): Promise<RunSumma
     for (;;) {
       const step = await stream.next();
       if (step.done) return step.value;
-      await onEvent(step.value);
+      const handling = onEvent(step.value);
+      if (handling) await handling;
     }
-  } finally {
+  } catch (error) {
     await stream.return();
+    throw error;
   }
 }
 

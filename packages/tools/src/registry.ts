@@ -114,7 +114,9 @@ export class ToolRegistry {
     const handlers = run.handlers(toolsPoint);
     if (handlers.length === 0) return this.#fixedListing;
     const lists = [this.#fixed, ...(await collectAnswers(handlers, run))];
-    const latest = run.local(this, () => ({ listing: this.#fixedListing }));
+    const fresh = (): { listing: Listing } => ({ listing: this.#fixedListing });
+    // A child mostly has the same lists as its parent.
+    const latest = run.local(this, () => ({ listing: run.parent?.local(this, fresh).listing ?? this.#fixedListing }));
     const known = latest.listing.lists;
     const isSame = (list: readonly AnyTool[], index: number): boolean =>
       list === known[index] ||
