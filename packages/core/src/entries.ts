@@ -156,6 +156,8 @@ export interface UsageRecorded extends Charge {
   readonly type: "usage_recorded";
   readonly purpose: string;
   readonly model: string;
+  /** Takes effect with the charge, so that the two cannot part. */
+  readonly state?: StateChanges | undefined;
 }
 
 export interface Continued {

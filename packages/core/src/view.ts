@@ -165,8 +165,9 @@ export class View {
         this.#record(entry.toolUseId).finished = entry;
         if (this.#unanswered.has(entry.toolUseId)) this.#settle([entry]);
         break;
+      case "usage_recorded":
       case "state_changed":
-        this.#setValues(entry.state);
+        if (entry.state) this.#setValues(entry.state);
         break;
       case "compacted":
         this.transcript.edit(entry.edits, entry);

@@ -1,4 +1,13 @@
-export type { Task, TaskList } from "@halyard/agents";
+export type {
+  AgentBackend,
+  AgentDefinition,
+  AgentLimits,
+  ChildLink,
+  ChildRequest,
+  Task,
+  TaskList,
+  WorktreeSettings,
+} from "@halyard/agents";
 export type { SandboxSettings } from "@halyard/coding";
 export type { CompactionOptions } from "@halyard/compaction";
 export type {
