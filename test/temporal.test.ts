@@ -136,6 +136,8 @@ describe.skipIf(!hasFleet)("on Temporal", { timeout: 180_000 }, () => {
     });
     const { model } = await serve(options, [callsTool("wait")], { tools: [wait] });
     expect(await early.result()).toMatchObject({ status: "aborted", turns: 0 });
+    const late = await temporalClient(options).session().run("Never", { signal: AbortSignal.abort() });
+    expect(late).toMatchObject({ status: "aborted", turns: 0 });
     const result = await temporalClient(options).session().run("Wait", { signal: controller.signal });
     expect(result).toMatchObject({ status: "aborted", turns: 1 });
     model.assertDrained();
@@ -215,6 +217,18 @@ describe.skipIf(!hasFleet)("on Temporal", { timeout: 180_000 }, () => {
     await Promise.all([running, start(false)]);
     expect(JSON.stringify(resultsIn(model.requests[1]))).toContain("Done");
     expect(writes().map((line) => line.at(-1))).toEqual(["0", "1", "2"]);
+  });
+
+  test("a frozen worker, like one on a lost machine, gives up its run when its lease has run out", async () => {
+    const { options, start, writes } = await processFleet({ leaseMs: 8000 });
+    const frozen = await start(true);
+    const midTool = frozen.nextMessage();
+    const run = await temporalClient(options).session({ id: "s" }).start("Write");
+    await midTool;
+    frozen.child.kill("SIGSTOP");
+    await start(false);
+    expect(await run.result()).toMatchObject({ status: "completed", text: "Done" });
+    expect(writes()).toEqual(["s 0", "s 1", "s 2"]);
   });
 
   test("cancelling a run whose worker has died ends it in the log", async () => {

@@ -7,7 +7,6 @@ import { callsTool, says, together } from "halyard/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { isProcessAlive, resultsIn, scriptedAgent, tempFolder } from "./support/index.js";
 
-const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 const module = new URL("fixtures/pane-agent.ts", import.meta.url);
 const child = (prompt, more = {}) =>
   callsTool("Agent", { description: "A job", prompt, run_in_background: false, ...more });
@@ -36,8 +35,8 @@ test("wrong options are named", () => {
   expect(() => tmuxBackend({ module, session: "a:b" })).toThrow("session");
 });
 
-// Each pane compiles the whole source anew, which is too slow for every `npm test`.
-describe.runIf(process.env.HALYARD_TEST_FULL && (hasTmux || process.env.CI))("in tmux", { timeout: 120_000 }, () => {
+// Each pane compiles the source anew, which is too slow for every `npm test`.
+describe.runIf(process.env.HALYARD_TEST_FULL)("in tmux", { timeout: 120_000 }, () => {
   test("each child is a process in its own pane, and its answer, events and cost come back", async () => {
     const { agent, answers, eventsOf } = paneAgent([together(child("Use where"), child("Use where")), says("Done")]);
     const { costBreakdown, costUsd } = await agent.session({ env: { TOKEN: "t0ken" } }).run("Go");

@@ -14,8 +14,8 @@ export function temporalBackend(options: Omit<FleetOptions, "store">): AgentBack
       const ticket = ticketFor({ tenant, id: parentId }, [id, requestId, Object.keys(answers).sort()]);
       const stopFollowing = await follow(store, request, onEvent);
       try {
-        const dispatched = await dispatch({ ...options, store }, ticket, { kind: "subagent", request });
-        const { summary, error } = await withGrace(dispatched.outcome(signal), signal);
+        const dispatched = await dispatch({ ...options, store }, ticket, { kind: "subagent", request }, signal);
+        const { summary, error } = await withGrace(dispatched.outcome(), signal);
         if (error && !summary) throw new AgentError(error.code, error.message);
         return summary as RunSummary;
       } finally {

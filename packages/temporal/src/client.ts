@@ -58,14 +58,19 @@ function fleetSession(fleet: FleetOptions, options: SessionOptions): FleetSessio
     const problem = outputSchema && schemaProblem(outputSchema);
     if (problem) throw invalid(`\`outputSchema\` ${problem}`);
     const schema = outputSchema && (await compileSchema(outputSchema));
-    const { workflowId, outcome, cancel } = await dispatch(fleet, ticketFor({ tenant, id }, requestId), {
-      kind: "session",
-      setup: { context, cwd, permissions },
-      outputSchema: schema?.jsonSchema,
-      ...(prompt && { prompt, requestId, by }),
-    });
+    const { workflowId, outcome, cancel } = await dispatch(
+      fleet,
+      ticketFor({ tenant, id }, requestId),
+      {
+        kind: "session",
+        setup: { context, cwd, permissions },
+        outputSchema: schema?.jsonSchema,
+        ...(prompt && { prompt, requestId, by }),
+      },
+      signal,
+    );
     const result = async (): Promise<FleetResult<Output>> =>
-      (await resultOf(await outcome(signal), schema)) as FleetResult<Output>;
+      (await resultOf(await outcome(), schema)) as FleetResult<Output>;
     return { requestId, workflowId, result, cancel };
   }
 

@@ -21,9 +21,9 @@ export interface FleetOptions {
 
 export interface Dispatched {
   readonly workflowId: string;
-  /** Waits for the workflow. `signal` cancels it. */
-  outcome(signal?: AbortSignal): Promise<Outcome>;
-  cancel(): Promise<void>;
+  /** Waits for the workflow, and meanwhile cancels it on the signal. */
+  readonly outcome: () => Promise<Outcome>;
+  readonly cancel: () => Promise<void>;
 }
 
 export function patienceOf({ heartbeatTimeoutMs = 30_000, maxAttempts = 20 }: Omit<FleetOptions, "store">): Patience {
@@ -39,10 +39,16 @@ export function patienceOf({ heartbeatTimeoutMs = 30_000, maxAttempts = 20 }: Om
 }
 
 /** Leaves the order in the store and starts its workflow, or joins the one that is running. */
-export async function dispatch(options: FleetOptions, ticket: Ticket, order: Order): Promise<Dispatched> {
+export async function dispatch(
+  options: FleetOptions,
+  ticket: Ticket,
+  order: Order,
+  signal?: AbortSignal,
+): Promise<Dispatched> {
   const { client, store, taskQueue = DEFAULT_TASK_QUEUE } = options;
   const handoff = new Handoff(store, ticket);
   await handoff.place(order);
+  if (signal?.aborted) await handoff.cancel();
   const workflowId = `halyard-${order.kind}-${ticket.key}`;
   const workflow = await client.workflow.start<typeof halyardRun>("halyardRun", {
     workflowId,
@@ -59,7 +65,7 @@ export async function dispatch(options: FleetOptions, ticket: Ticket, order: Ord
     });
   }
 
-  async function outcome(signal?: AbortSignal): Promise<Outcome> {
+  async function outcome(): Promise<Outcome> {
     let stopListening = (): void => {};
     try {
       await new Promise((resolve, reject) => {
