@@ -1,4 +1,5 @@
 import type { Message, ToolDefinition } from "@halyard/core";
+import { nativeMessage } from "./native-message.js";
 import { markedTools, type WireRequest } from "./wire-request.js";
 
 /** One conversation's messages as JSON, each followed by a comma. Written bytes are never overwritten. */
@@ -70,7 +71,7 @@ export class BodyEncoder {
 }
 
 function append(history: EncodedHistory, message: Message): void {
-  const json = `${JSON.stringify({ role: message.role, content: message.content })},`;
+  const json = `${JSON.stringify({ role: message.role, content: nativeMessage(message).content })},`;
   const start = history.ends.at(-1) ?? 0;
   const end = start + Buffer.byteLength(json);
   if (end > history.bytes.length) {

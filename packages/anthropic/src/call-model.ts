@@ -26,8 +26,7 @@ type Sent = Promise<ModelReply | AsyncIterable<StreamEvent>>;
 const WHOLE_REPLY_TIMEOUT_MS = 60 * 60 * 1000;
 const NO_BODY = new Uint8Array(1);
 
-/** `callModel` for the Messages API. It never retries, and it loads the SDK at the first request. */
-export function anthropicModel(options: AnthropicOptions = {}): CallModel {
+export function connect(options: AnthropicOptions): CallModel {
   const send = "beta" in options ? throughClient(options) : throughOwnClient(options);
   const defaultFacts = modelTable();
   return (request, { signal, facts = defaultFacts(request.model) }) =>

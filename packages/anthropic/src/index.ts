@@ -1,5 +1,6 @@
 export { modelAliases } from "./aliases.js";
+export { anthropicModel } from "./anthropic-model.js";
 export { type ApiErrorResponse, apiFailure } from "./api-failure.js";
-export { type AnthropicClient, type AnthropicOptions, anthropicModel } from "./call-model.js";
+export type { AnthropicClient, AnthropicOptions } from "./call-model.js";
 export { DEFAULT_MODEL, type ModelOverrides, modelTable } from "./models.js";
 export { plainParams, toWireRequest, type WireRequest } from "./wire-request.js";

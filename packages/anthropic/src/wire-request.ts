@@ -1,6 +1,7 @@
 import type { Effort, Message, ModelFacts, ModelRequest, ServerClearing, ToolDefinition } from "@halyard/core";
 import { breakpointsOf, type CacheControl, NO_BREAKPOINTS } from "./breakpoints.js";
 import { canonicalModel } from "./models.js";
+import { nativeMessage } from "./native-message.js";
 import { strictSchema } from "./strict-schema.js";
 
 /** A Messages API request in parts, so that the large ones can be serialised once and reused. */
@@ -81,7 +82,7 @@ export function markedTools({ tools, markedTool, cacheControl }: WireRequest): r
 /** The request as one ordinary object, for clients that serialise it themselves. */
 export function plainParams(wire: WireRequest): Record<string, unknown> {
   const { params, tools, messages, breakpoints, cacheControl } = wire;
-  const marked: unknown[] = messages.slice();
+  const marked: unknown[] = messages.map(nativeMessage);
   for (const index of breakpoints) {
     const { role, content } = messages[index] as Message;
     marked[index] = { role, content: [...content.slice(0, -1), { ...content.at(-1), cache_control: cacheControl }] };
@@ -118,7 +119,8 @@ function openTurnStartsWithThinking(messages: readonly Message[]): boolean {
   const turnStart = messages.findLastIndex(
     ({ role, content }) => role === "user" && content[0]?.type !== "tool_result",
   );
-  const type = messages[turnStart + 1]?.content[0]?.type;
+  const opening = messages[turnStart + 1];
+  const type = opening && nativeMessage(opening).content[0]?.type;
   return type === undefined || type === "thinking" || type === "redacted_thinking";
 }
 

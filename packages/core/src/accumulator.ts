@@ -106,6 +106,9 @@ export class ReplyAccumulator {
       case "signature_delta":
         fields.signature = (fields.signature ?? "") + this.#counted(delta.signature);
         break;
+      case "provider_data_delta":
+        fields.provider_data = delta.data;
+        break;
       case "citations_delta":
         fields.citations = [...((fields.citations as unknown[] | null | undefined) ?? []), delta.citation];
         break;

@@ -2,10 +2,20 @@ import type { JsonObject } from "./json.js";
 
 // The Messages API's content blocks. Fields that are not named here are carried along untouched.
 
+/** By provider name, as in the AI SDK. */
+export type ProviderMetadata = Readonly<Record<string, JsonObject>>;
+
+/** What a provider other than the Messages API wants back with a block. No other provider is sent it. */
+export interface ProviderData {
+  readonly provider: string;
+  readonly metadata?: ProviderMetadata;
+}
+
 export interface TextBlock {
   readonly type: "text";
   readonly text: string;
   readonly citations?: readonly unknown[] | null;
+  readonly provider_data?: ProviderData;
 }
 
 export type MediaSource =
@@ -29,6 +39,7 @@ export interface ThinkingBlock {
   readonly type: "thinking";
   readonly thinking: string;
   readonly signature: string;
+  readonly provider_data?: ProviderData;
 }
 
 export interface RedactedThinkingBlock {
@@ -41,6 +52,7 @@ export interface ToolUseBlock {
   readonly id: string;
   readonly name: string;
   readonly input: JsonObject;
+  readonly provider_data?: ProviderData;
 }
 
 export interface ToolReferenceBlock {

@@ -15,6 +15,8 @@ export interface Prices {
 
 /** A model's limits, its prices and what it accepts. */
 export interface ModelFacts {
+  /** Who serves it, for traces. Unset for the built-in client. */
+  readonly provider?: string;
   readonly contextWindow: number;
   readonly maxOutputTokens: number;
   readonly prices?: Prices;

@@ -1,5 +1,5 @@
 import type { Awaitable, JsonObject, JsonSchema } from "./json.js";
-import type { ContentBlock, Message } from "./messages.js";
+import type { ContentBlock, Message, ProviderData } from "./messages.js";
 import type { Effort, ModelFacts } from "./model-facts.js";
 import type { WireUsage } from "./usage.js";
 
@@ -108,6 +108,7 @@ export type BlockDelta =
   | { readonly type: "thinking_delta"; readonly thinking: string }
   | { readonly type: "signature_delta"; readonly signature: string }
   | { readonly type: "input_json_delta"; readonly partial_json: string }
+  | { readonly type: "provider_data_delta"; readonly data: ProviderData }
   | { readonly type: "citations_delta"; readonly citation: unknown }
   | { readonly type: "compaction_delta"; readonly content: string | null; readonly encrypted_content?: string | null };
 
@@ -155,3 +156,14 @@ export type CallModel = (
   request: ModelRequest,
   options: CallOptions,
 ) => Awaitable<ModelReply | AsyncIterable<StreamEvent>>;
+
+/** A model that brings its own client, such as `fromAiSdk` gives. */
+export interface ModelAdapter {
+  /** Its name in `models`, events and the log. */
+  readonly id: string;
+  /** The provider's name for it, which is looked up in the model table. */
+  readonly model: string;
+  /** Laid over the table's. */
+  readonly facts: Partial<ModelFacts>;
+  readonly callModel: CallModel;
+}

@@ -2,6 +2,7 @@ export { type Crash, type CrashScenario, crashAfterEveryEntry } from "./crash.js
 export { type FakeClock, type FakeClockOptions, fakeClock } from "./fake-clock.js";
 export { fault } from "./faults.js";
 export { type MockApi, startMockApi } from "./mock-api.js";
+export * from "./replay/index.js";
 export * from "./script.js";
 export { type ScriptedModel, scriptedModel } from "./scripted-model.js";
 export type { ModelRecord, SimulatorOptions } from "./simulator.js";

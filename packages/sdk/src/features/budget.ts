@@ -1,5 +1,6 @@
-import { DEFAULT_MODEL, modelTable } from "@halyard/anthropic";
+import { DEFAULT_MODEL } from "@halyard/anthropic";
 import type { Feature } from "../feature.js";
+import { factsOfModels, idOf } from "../model-routing.js";
 import { count, invalidOption, is, positiveNumber } from "../option-checks.js";
 
 export interface BudgetOptions {
@@ -20,10 +21,11 @@ export const budget: Feature<BudgetOptions> = {
       (value) => value === Infinity || (Number.isInteger(value) && (value as number) > 1),
     ),
   },
-  checkTogether({ maxBudgetUsd, model = DEFAULT_MODEL, fallbackModel = model, models, deps }) {
+  checkTogether(options) {
+    const { maxBudgetUsd, model = DEFAULT_MODEL, fallbackModel = model, deps } = options;
     if (maxBudgetUsd === undefined) return;
-    const factsOf = deps?.modelFacts ?? modelTable(models);
-    const unpriced = [model, fallbackModel].find((id) => !factsOf(id).prices);
+    const factsOf = deps?.modelFacts ?? factsOfModels(options);
+    const unpriced = [model, fallbackModel].map(idOf).find((id) => !factsOf(id).prices);
     if (unpriced) throw invalidOption("maxBudgetUsd", `needs the prices of ${unpriced}. Give them in \`models\``);
   },
   async extensions({ options: { maxBudgetUsd, tokenBudget, maxRepeatedFailures } }) {

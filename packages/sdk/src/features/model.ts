@@ -1,14 +1,16 @@
-import {
-  type AnthropicOptions,
-  anthropicModel,
-  DEFAULT_MODEL,
-  type ModelOverrides,
-  modelAliases,
-  modelTable,
-} from "@halyard/anthropic";
+import { type AnthropicOptions, DEFAULT_MODEL, type ModelOverrides } from "@halyard/anthropic";
 import type { Effort, QueryDeps, RequestSettings, Thinking } from "@halyard/core";
 import { beforeRun, on, warning } from "@halyard/core";
 import type { Feature } from "../feature.js";
+import {
+  aliasResolver,
+  checkRoutes,
+  factsOfModels,
+  idOf,
+  type ModelChoice,
+  modelChoice,
+  modelRouter,
+} from "../model-routing.js";
 import {
   amount,
   anyObject,
@@ -22,16 +24,17 @@ import {
   recordOf,
   shape,
 } from "../option-checks.js";
+import type { AgentOptions } from "../options.js";
 
 export interface ModelOptions {
-  /** Default: "claude-sonnet-5-6". */
-  readonly model?: string | undefined;
+  /** A model id, or `fromAiSdk(languageModel)`. Default: "claude-sonnet-5-6". */
+  readonly model?: ModelChoice | undefined;
   /** The Anthropic SDK's client options, or a client such as Bedrock's. */
   readonly anthropic?: AnthropicOptions | undefined;
   /** Limits, prices and capabilities by model id, laid over the built-in table. */
   readonly models?: ModelOverrides | undefined;
   /** The ids behind "haiku" (the cheap model for side requests), "sonnet", "opus" and "fable". */
-  readonly modelAliases?: Readonly<Record<string, string>> | undefined;
+  readonly modelAliases?: Readonly<Record<string, ModelChoice>> | undefined;
   /** Per reply. Default: 64,000, or the model's limit if that is lower. */
   readonly maxOutputTokens?: number | undefined;
   readonly thinking?: Thinking | undefined;
@@ -46,6 +49,7 @@ const thinkingMode = oneOf("adaptive", "enabled", "disabled");
 const prices = { input: amount, output: amount, cacheRead: amount, cacheWrite5m: amount, cacheWrite1h: amount };
 
 const modelFacts = shape({
+  provider: name,
   contextWindow: count,
   maxOutputTokens: count,
   prices: shape(prices, ["input", "output"]),
@@ -67,17 +71,19 @@ const modelFacts = shape({
 
 export const model: Feature<ModelOptions> = {
   checks: {
-    model: name,
+    model: modelChoice,
     anthropic: anyObject,
     models: recordOf(modelFacts),
-    modelAliases: recordOf(name),
+    modelAliases: recordOf(modelChoice),
     maxOutputTokens: count,
     thinking: shape({ type: thinkingMode, budgetTokens: count, display: oneOf("summarized", "omitted") }, ["type"]),
     effort,
     speed: oneOf("standard", "fast"),
     cacheTtl: oneOf("5m", "1h"),
   },
-  checkTogether({ thinking }) {
+  checkTogether(options) {
+    checkRoutes(options);
+    const { thinking } = options;
     if (thinking?.type === "enabled" && !(thinking.budgetTokens >= 1024)) {
       throw invalidOption("thinking.budgetTokens", 'must be at least 1024, or use `{ type: "adaptive" }`');
     }
@@ -105,13 +111,13 @@ export function requestSettings({
   speed,
   cacheTtl,
 }: ModelOptions): RequestSettings {
-  return { model: id ?? DEFAULT_MODEL, maxOutputTokens, thinking, effort, speed, cacheTtl };
+  return { model: idOf(id ?? DEFAULT_MODEL), maxOutputTokens, thinking, effort, speed, cacheTtl };
 }
 
-export function modelDeps(options: ModelOptions): Pick<QueryDeps, "callModel" | "modelFacts" | "resolveModel"> {
+export function modelDeps(options: AgentOptions): Pick<QueryDeps, "callModel" | "modelFacts" | "resolveModel"> {
   return {
-    callModel: anthropicModel(options.anthropic),
-    modelFacts: modelTable(options.models),
-    resolveModel: modelAliases(options.modelAliases),
+    callModel: modelRouter(options),
+    modelFacts: factsOfModels(options),
+    resolveModel: aliasResolver(options),
   };
 }
