@@ -208,3 +208,13 @@ test("a WorktreeCreate hook takes git's place, and WorktreeRemove is told of a r
   await runIsolated(repository(), [], { hooks: { WorktreeRemove: remove } });
   expect(removed).toEqual([expect.stringContaining(".claude/worktrees/agent-")]);
 });
+
+test("a repository's own filter runs only if the project is trusted", async () => {
+  const cwd = repository({ "a.txt": "one", ".gitattributes": "a.txt filter=own" });
+  const ran = join(tempFolder(), "ran");
+  git(cwd, "config", "filter.own.smudge", `touch ${ran}; cat`);
+  expect((await runIsolated(cwd, [])).report).toContain("filter.own.smudge");
+  expect(existsSync(ran)).toBe(false);
+  expect((await runIsolated(cwd, [], { trustProject: true })).report).toBe("Finished.");
+  expect(existsSync(ran)).toBe(true);
+});

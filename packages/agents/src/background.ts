@@ -185,7 +185,8 @@ export class BackgroundAgents {
 
   async #news(request: ChildRequest, outcome: Outcome, isKnown: boolean): Promise<readonly EntryDraft[]> {
     const run = this.#run;
-    const own = await firstAnswer(run.handlers(backgroundEnded), { request, summary: outcome.summary }, run);
+    const end = { request, summary: outcome.summary, report: reportOf(outcome) };
+    const own = await firstAnswer(run.handlers(backgroundEnded), end, run);
     if (own || isKnown) return own ?? [];
     const needsReply = !this.#isClosing || outcome.summary.status !== "aborted";
     return [{ ...(await notificationOf(request, outcome, run)), needsReply: needsReply && !run.signal.aborted }];

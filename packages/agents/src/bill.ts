@@ -54,8 +54,8 @@ export class Bill {
   #add(charge: Charge, seq: number, model: string): Promise<void> {
     const { id, requestId } = this.#request;
     this.#billed = { requestId, charge: addCharges(this.#billed.charge, charge), seq };
-    const spent = { type: "usage_recorded", purpose: id, model, ...charge } as const;
+    const { state } = stateChange(BILL_KEY_PREFIX + id, this.#billed);
     // A parent whose log has failed hears of it at its own next append.
-    return this.#parent.append(spent, stateChange(BILL_KEY_PREFIX + id, this.#billed)).catch(() => {});
+    return this.#parent.append({ type: "usage_recorded", purpose: id, model, ...charge, state }).catch(() => {});
   }
 }

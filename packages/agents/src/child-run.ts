@@ -106,7 +106,9 @@ function layerFor({ definition, inherited, worktree }: ChildRequest): ConfigLaye
   const ownServers = mcpServers.filter((entry) => typeof entry !== "string");
   // An ancestor's rules start at its own directory, and must hold in the copy too.
   const deny = [...disallowedTools, ...(worktree ? inherited.deny : [])];
-  const isBound = BINDING_MODES.includes(inherited.mode) && permissionMode !== "plan";
+  // One that went without its worktree, in plan mode, must not start writing when its parent leaves that mode.
+  const ownMode = definition.isolation && !worktree ? "plan" : permissionMode;
+  const isBound = BINDING_MODES.includes(inherited.mode) && ownMode !== "plan";
   return {
     source: "agent",
     file,
@@ -115,7 +117,7 @@ function layerFor({ definition, inherited, worktree }: ChildRequest): ConfigLaye
     mcpServers: ownServers.length > 0 ? Object.assign({}, ...ownServers) : undefined,
     permissions: {
       deny: deny.length > 0 ? deny : undefined,
-      defaultMode: isBound ? undefined : permissionMode,
+      defaultMode: isBound ? undefined : ownMode,
     },
   };
 }

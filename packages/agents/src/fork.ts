@@ -32,7 +32,7 @@ async function historyUpTo(parent: RunScope, forkedAt: number): Promise<EntryDra
   for await (const entry of entriesOf(parent)) {
     if (entry.seq > forkedAt) break;
     history.push(...inherited(entry));
-    if (entry.type !== "message" || entry.origin !== "model") continue;
+    if (entry.seq < forkedAt || entry.type !== "message" || entry.origin !== "model") continue;
     calls = entry.message.content.filter(isToolUse);
     attempt = entry.attempt;
   }

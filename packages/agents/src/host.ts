@@ -26,7 +26,7 @@ export interface AgentLimits {
   readonly maxDepth?: number | undefined;
   /** How many subagents of one level may run at once under one root. Others wait. Default: 10. */
   readonly maxConcurrent?: number | undefined;
-  /** For agent types that set none. Default: no limit. */
+  /** For agent types that set none. Default: the agent's `maxTurns`. */
   readonly maxTurns?: number | undefined;
 }
 
@@ -61,6 +61,8 @@ export interface SubagentHost {
   runChild(child: ChildSession): Promise<RunSummary>;
   /** A scope on a session that runs elsewhere. Nothing that it appends is stored. */
   standIn(session: SessionKey, layer: ConfigLayer, work: (run: RunScope) => Promise<RunSummary>): Promise<RunSummary>;
+  /** Whether the host lets the project's own files run programs. */
+  isTrusted(run: RunScope): boolean;
   hasTool(name: string, run: RunScope): Promise<boolean>;
   permissionMode(run: RunScope): PermissionMode;
   preloadSkills(

@@ -83,8 +83,13 @@ export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope)
     extraTools,
     options: { ...(withoutHooks && { withoutHooks }), ...order.options },
     outputSchema,
-    forkedAt: type === FORK ? (view.lastReply?.seq ?? view.seq) : undefined,
+    forkedAt: type === FORK ? forkPoint(run) : undefined,
   };
+}
+
+/** The reply whose calls are open, or between replies the latest entry. */
+function forkPoint({ view }: RunScope): number {
+  return view.openCalls.length > 0 && view.lastReply ? view.lastReply.seq : view.seq;
 }
 
 function settingsFor(type: AgentType, order: ChildOrder, run: RunScope): RequestSettings {

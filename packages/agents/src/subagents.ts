@@ -25,7 +25,7 @@ export class Subagents {
 
   constructor(host: SubagentHost) {
     this.host = host;
-    this.worktrees = new Worktrees(host.spawn, host.worktrees);
+    this.worktrees = new Worktrees(host);
   }
 
   async requestFor(order: ChildOrder, run: RunScope): Promise<ChildRequest> {
@@ -84,11 +84,13 @@ export class Subagents {
   async #inPlace(request: ChildRequest, parent: RunScope, how: Supervision, backend: AgentBackend): Promise<Outcome> {
     if (how.signal.aborted) return { summary: emptySummary(request, STOPPED) };
     // In plan mode a child has nothing to keep apart, and a new branch would itself be a change.
-    const isIsolated = request.definition.isolation === "worktree" && request.inherited.mode !== "plan";
+    const key = WORKTREE_KEY_PREFIX + request.id;
+    const isIsolated =
+      request.definition.isolation && (request.inherited.mode !== "plan" || parent.view.values.has(key));
     if (!isIsolated) return { summary: await this.#drive(request, parent, how, backend) };
     try {
       const worktree = await this.worktrees.open(request.id, parent);
-      await parent.append(stateChange(WORKTREE_KEY_PREFIX + request.id, worktree.path));
+      await parent.append(stateChange(key, worktree.path));
       const summary = await this.#drive({ ...request, worktree, cwd: worktree.cwd }, parent, how, backend);
       return summary.status === "paused"
         ? { summary }

@@ -35,7 +35,7 @@ export class Furnishings {
       await requireNoLink(this.#worktree, dirname(route));
       await mkdir(dirname(to), { recursive: true });
       if (!this.#links.includes(route)) {
-        await cp(from, to, { recursive: true, dereference: true });
+        await cp(from, to, { recursive: true });
         continue;
       }
       await symlink(from, to, "junction");

@@ -5,6 +5,9 @@ const TIMEOUT_MS = 5 * 60_000;
 /** A repository's own hooks and monitor are programs that nobody has approved. */
 const SETTINGS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
 
+const FILTER_SETTING = /^(filter\.[^\n]*\.(?:clean|smudge|process))\n(.*)$/s;
+const LFS_COMMAND = /^git-lfs (clean|smudge|filter-process)( --skip)?( -- %f)?$/;
+
 const OVERRIDES: Env = {
   GIT_TERMINAL_PROMPT: "0",
   GIT_ASKPASS: "",
@@ -33,4 +36,15 @@ export function gitWith(spawn: Spawn, env: Env): Git {
     if (code !== 0) throw new Error(`git ${args[0]} failed: ${complaint.trim() || "it was stopped"}`);
     return printed.replace(/\n$/, "");
   };
+}
+
+/** A checkout runs the repository's filters, and would be wrong without them. Git LFS's are known. */
+export async function requireNoOwnFilter(git: Git, cwd: string): Promise<void> {
+  const fields = (await git(cwd, "config", "--list", "--show-scope", "--null")).split("\0");
+  for (const [at, scope] of fields.entries()) {
+    if (at % 2 === 1 || (scope !== "local" && scope !== "worktree")) continue;
+    const [, key, command = ""] = FILTER_SETTING.exec(fields[at + 1] ?? "") ?? [];
+    if (key === undefined || command === "" || LFS_COMMAND.test(command)) continue;
+    throw new Error(`A checkout would run the program in this repository's ${key}. That needs \`trustProject\`.`);
+  }
 }

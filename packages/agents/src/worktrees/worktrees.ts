@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { type ConfigLayer, configOf, messageOf, type RunScope, reachMilestone, type Spawn } from "@halyard/core";
+import { type ConfigLayer, configOf, messageOf, type RunScope, reachMilestone } from "@halyard/core";
 import type { Worktree } from "../backend.js";
+import type { SubagentHost } from "../host.js";
 import { Checkout } from "./checkout.js";
-import type { WorktreeSettings } from "./furnishings.js";
-import { gitWith } from "./git.js";
+import { gitWith, requireNoOwnFilter } from "./git.js";
 
 /** Holds the path of a child's worktree until the parent's model has been told what became of it. */
 export const WORKTREE_KEY_PREFIX = "agentWorktree:";
+
+type WorktreeHost = Pick<SubagentHost, "spawn" | "worktrees" | "isTrusted">;
 
 export interface KeptWorktree extends Worktree {
   /** Completes "because". */
@@ -38,14 +40,12 @@ export function keptNotice({ path, branch, why }: KeptWorktree): string {
 
 /** Makes and removes the worktrees of one agent. */
 export class Worktrees {
-  readonly #spawn: Spawn;
-  readonly #settings: WorktreeSettings;
+  readonly #host: WorktreeHost;
   /** By repository. Git fails on a worktree that another git has half made. */
   readonly #changes = new Map<string, Promise<unknown>>();
 
-  constructor(spawn: Spawn, settings: WorktreeSettings = {}) {
-    this.#spawn = spawn;
-    this.#settings = settings;
+  constructor(host: WorktreeHost) {
+    this.#host = host;
   }
 
   /** The worktree of this name, made from the run's commit unless it exists. */
@@ -96,8 +96,12 @@ export class Worktrees {
     }
   }
 
-  #checkout(directory: string, run: RunScope): Promise<Checkout> {
-    return Checkout.at(directory, gitWith(this.#spawn, run.env), this.#settings);
+  async #checkout(directory: string, run: RunScope): Promise<Checkout> {
+    const { spawn, worktrees: settings = {} } = this.#host;
+    const git = gitWith(spawn, run.env);
+    const checkout = await Checkout.at(directory, git, settings);
+    if (!this.#host.isTrusted(run)) await requireNoOwnFilter(git, directory);
+    return checkout;
   }
 
   async #inTurn<Result>({ commonDir }: Checkout, change: () => Promise<Result>): Promise<Result> {

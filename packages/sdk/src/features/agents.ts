@@ -145,7 +145,7 @@ export async function subagentsOf(wiring: Wiring): Promise<Subagents> {
   );
   return new Subagents({
     backend: options.agentBackend,
-    limits: options.agentLimits,
+    limits: { ...options.agentLimits, maxTurns: options.agentLimits?.maxTurns ?? options.maxTurns },
     worktrees: options.worktrees,
     maxBudgetUsd: options.maxBudgetUsd,
     spawn: async (spec) => (await import("@halyard/coding")).spawnLocal(spec),
@@ -156,6 +156,7 @@ export async function subagentsOf(wiring: Wiring): Promise<Subagents> {
     },
     runChild: (child) => hub.runChild(child),
     standIn: (session, layer, work) => hub.rehearse(session, work, [layer]),
+    isTrusted: (run) => projects?.of(run).isTrusted ?? options.trustProject === true,
     hasTool: async (toolName, run) => (await wiring.tools.find(toolName, run)) !== undefined,
     permissionMode: (run) => modeOf(run),
     preloadSkills: (names, run) => preloadSkills(wiring, names, run),
