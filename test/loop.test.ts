@@ -262,6 +262,21 @@ describe("the consumer", () => {
     expect((await session.run("Again")).text).toBe("Back.");
   });
 
+  test("a stream gives its result, or its error, after its events have been read", async () => {
+    const { agent } = scriptedAgent([says("Hi"), fault.refusal(), says("Unread")]);
+    const [good, bad, left] = [agent.stream("Go"), agent.stream("Go"), agent.stream("Go")];
+    for await (const _ of good);
+    await expect(
+      (async () => {
+        for await (const _ of bad);
+      })(),
+    ).rejects.toMatchObject({ code: "refusal" });
+    for await (const _ of left) break;
+    expect((await good.result()).text).toBe("Hi");
+    await expect(bad.result()).rejects.toMatchObject({ code: "refusal" });
+    await expect(left.result()).rejects.toMatchObject({ code: "aborted" });
+  });
+
   test("a slow one holds back the model's stream", async () => {
     let produced = 0;
     async function* callModel() {

@@ -123,14 +123,15 @@ function showDeltas(event: StreamEvent, sink: ReplySink): void {
   if (event.type === "content_block_delta") {
     const { delta } = event;
     if (event.replayed) return;
-    if (delta.type === "text_delta") sink.onDelta("text_delta", delta.text);
-    else if (delta.type === "thinking_delta") sink.onDelta("thinking_delta", delta.thinking);
+    if (delta?.type === "text_delta") sink.onDelta("text_delta", delta.text);
+    else if (delta?.type === "thinking_delta") sink.onDelta("thinking_delta", delta.thinking);
     return;
   }
   // Text can also arrive whole, and a consumer should not need to know.
-  const whole = event.type === "message_start" ? event.message.content : undefined;
+  const whole = event.type === "message_start" ? event.message?.content : undefined;
   if (typeof whole === "string") return sink.onDelta("text_delta", whole);
-  for (const block of event.type === "content_block_start" ? [event.content_block] : (whole ?? [])) {
+  const blocks = event.type === "content_block_start" ? [event.content_block] : whole;
+  for (const block of Array.isArray(blocks) ? blocks : []) {
     if (block?.type === "text") sink.onDelta("text_delta", block.text);
     else if (block?.type === "thinking") sink.onDelta("thinking_delta", block.thinking);
   }

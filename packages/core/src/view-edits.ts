@@ -67,11 +67,18 @@ export function applyEdit(messages: readonly Message[], edit: ViewEdit, onDerive
   }
 }
 
-function withBlock(content: readonly ContentBlock[], [, at, part]: BlockPlace, block: ContentBlock): ContentBlock[] {
+function withBlock(
+  content: readonly ContentBlock[],
+  [, at, part]: BlockPlace,
+  block: ContentBlock,
+): Message["content"] {
   const outer = content[at];
-  if (part === undefined || outer?.type !== "tool_result" || typeof outer.content === "string") {
+  // Like a message that is not there, a block or a part that is not there has nothing to replace.
+  if (!outer) return content;
+  if (part === undefined || outer.type !== "tool_result" || typeof outer.content === "string") {
     return content.with(at, block);
   }
+  if (!outer.content[part]) return content;
   return content.with(at, { ...outer, content: outer.content.with(part, block as ResultBlock) });
 }
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { AgentEvent, Prompt, SessionPage, SessionQuery } from "@halyard/core";
-import type { OutputOf, RunOptions, RunResult, RunStream, Session, SessionOptions } from "@halyard/session";
+import type { OutputOf, RunEvents, RunOptions, RunResult, Session, SessionOptions } from "@halyard/session";
 import type { Schema } from "@halyard/tools";
 import { FEATURES, type FeatureMethods } from "./features/index.js";
 import { type Listener, Listeners } from "./listeners.js";
@@ -18,7 +18,7 @@ export interface Agent extends FeatureMethods, AsyncDisposable {
   stream<const S extends Schema | undefined = undefined>(
     prompt: Prompt,
     options?: RunOptions<S>,
-  ): RunStream<RunResult<OutputOf<S>>>;
+  ): RunEvents<RunResult<OutputOf<S>>>;
   /** A conversation of several runs. */
   session(options?: SessionOptions): Session;
   readonly sessions: {

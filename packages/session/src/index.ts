@@ -9,6 +9,6 @@ export type { Recovered, RecoverOptions } from "./recover.js";
 export { redaction } from "./redaction.js";
 export type { RunResult } from "./result.js";
 export type { RewindOptions, Rewound } from "./rewind.js";
-export type { RunStream } from "./run-stream.js";
+export type { RunEvents } from "./run-stream.js";
 export type { Session } from "./session.js";
 export type { StartedRun } from "./start.js";

@@ -31,7 +31,7 @@ type Events<Result> = AsyncGenerator<AgentEvent, Result, void>;
 /** Sees one call through: it waits its turn, runs unless its request has run before, and gives the result. */
 export async function* perform<Result>(
   handle: Handle,
-  stream: RunStream<unknown>,
+  stream: RunStream<Result>,
   call: Call,
   toResult: (summary: RunSummary) => Result,
 ): Events<Result> {
@@ -39,10 +39,14 @@ export async function* perform<Result>(
   checkCall(call);
   const place = new Place(handle, stream);
   const stopFollowing = stream.follow(call.signal);
+  const settled = (summary: RunSummary): Result => {
+    const result = toResult(summary);
+    return stream.settle(() => result);
+  };
   try {
     if (call.outputSchema || content) handle.outputSchema = call.outputSchema;
     const schema = call.outputSchema && (await compileSchema(call.outputSchema));
-    if (!content) return toResult(yield* resume(place, schema));
+    if (!content) return settled(yield* resume(place, schema));
     const { child, options } = handle;
     const request: PromptRequest = {
       content,
@@ -53,9 +57,13 @@ export async function* perform<Result>(
     };
     const writer = await place.tryLease();
     const isFree = writer && !firstQueued(writer.view);
-    return toResult(
+    return settled(
       yield* isFree ? send(place, writer, request, call, schema) : sendLater(place, request, call, schema),
     );
+  } catch (error) {
+    return stream.settle(() => {
+      throw error;
+    });
   } finally {
     stopFollowing();
     await leave(place);

@@ -1,14 +1,22 @@
-import { type AgentEvent, onAbort } from "@halyard/core";
+import { AgentError, type AgentEvent, onAbort } from "@halyard/core";
 
 const ignore = (): void => {};
 
 /** A run's events. Nothing happens until they are read, and leaving the loop cancels the run. */
-export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
+export interface RunEvents<Result> extends AsyncIterableIterator<AgentEvent> {
+  /** Reads any events that are left, and gives the result. */
+  result(): Promise<Result>;
+  /** Ends the run, whose last events can still be read. */
+  abort(): Promise<void>;
+}
+
+export class RunStream<Result> implements RunEvents<Result> {
   readonly #controller = new AbortController();
   readonly #events: AsyncGenerator<AgentEvent, Result, void>;
   readonly #readAhead: Promise<IteratorResult<AgentEvent, Result>>[] = [];
   #draining: Promise<void> | undefined;
   #result: Promise<Result> | undefined;
+  #outcome: (() => Result) | undefined;
 
   constructor(run: (stream: RunStream<Result>) => AsyncGenerator<AgentEvent, Result, void>) {
     this.#events = run(this);
@@ -30,6 +38,9 @@ export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
   async return(): Promise<IteratorResult<AgentEvent, undefined>> {
     this.#controller.abort();
     await this.#events.return(undefined as never);
+    this.#outcome ??= () => {
+      throw new AgentError("aborted", "The loop over the run's events was left, so the run has no result.");
+    };
     return { done: true, value: undefined };
   }
 
@@ -51,7 +62,12 @@ export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
     return onAbort(signal, () => void this.abort());
   }
 
-  /** Reads to the end, for a caller that wants only the result. */
+  /** A generator tells its result only once, and `for await` drops it, so the run leaves it here too. */
+  settle(outcome: () => Result): Result {
+    this.#outcome = outcome;
+    return outcome();
+  }
+
   result(): Promise<Result> {
     this.#result ??= this.#readAll();
     return this.#result;
@@ -60,7 +76,7 @@ export class RunStream<Result> implements AsyncIterableIterator<AgentEvent> {
   async #readAll(): Promise<Result> {
     for (;;) {
       const step = await this.next();
-      if (step.done) return step.value;
+      if (step.done) return this.#outcome ? this.#outcome() : step.value;
     }
   }
 

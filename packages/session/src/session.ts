@@ -23,7 +23,7 @@ import type { ActorOptions, OutputOf, RunOptions } from "./options.js";
 import { type Call, perform } from "./perform.js";
 import { type RunResult, withSession } from "./result.js";
 import { type RewindOptions, type Rewound, rewindFiles } from "./rewind.js";
-import { RunStream } from "./run-stream.js";
+import { type RunEvents, RunStream } from "./run-stream.js";
 import { type StartedRun, start } from "./start.js";
 
 /** One conversation, from any process. It holds the session's lease only while one of its runs is live. */
@@ -50,7 +50,7 @@ export class Session {
   stream<const S extends Schema | undefined = undefined>(
     prompt: Prompt,
     options: RunOptions<S> = {},
-  ): RunStream<RunResult<OutputOf<S>>> {
+  ): RunEvents<RunResult<OutputOf<S>>> {
     return this.#perform({ ...options, prompt });
   }
 
