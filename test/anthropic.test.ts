@@ -194,6 +194,7 @@ test("the model table knows cloud ids, and takes overrides", () => {
   expect(factsOf("us.anthropic.claude-haiku-4-5-20251001-v1:0")).toEqual({
     ...factsOf("claude-haiku-4-5"),
     cacheDiagnostics: false,
+    threads: false,
   });
   expect(factsOf("claude-haiku-4-5@20251001").prices.input).toBe(1);
   expect(factsOf("claude-opus-5-6")).toMatchObject({ contextWindow: 5, prices: { input: 4 } });

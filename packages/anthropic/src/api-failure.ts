@@ -62,8 +62,9 @@ export function apiFailure({ status, body, headers, fallbackMessage }: ApiErrorR
   const effectiveStatus = status ?? STATUS_OF_TYPE[String(error.type)] ?? 500;
 
   const worded = effectiveStatus === 400 ? byWording(said) : undefined;
+  const isAboutThread = code?.startsWith("thread_");
   const kind =
-    KIND_OF_CODE[code ?? ""] ??
+    (isAboutThread ? "invalid_request" : KIND_OF_CODE[code ?? ""]) ??
     worded?.kind ??
     (deniesFastMode(effectiveStatus, said) ? "fast_mode_unavailable" : undefined) ??
     KIND_OF_STATUS[effectiveStatus] ??
@@ -77,7 +78,7 @@ export function apiFailure({ status, body, headers, fallbackMessage }: ApiErrorR
     ...(headers && waitOf(headers)),
   };
   const present = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
-  const fix = FIXES[kind];
+  const fix = isAboutThread ? undefined : FIXES[kind];
   return { ...present, kind, message: fix ? `${said.replace(/\.?$/, ".")} ${fix}` : said };
 }
 

@@ -1,6 +1,6 @@
 import type { Message, ToolDefinition } from "@halyard/core";
 import { nativeMessage } from "./native-message.js";
-import { markedTools, type WireRequest } from "./wire-request.js";
+import { markedTools, plainParams, type WireRequest } from "./wire-request.js";
 
 /** One conversation's messages as JSON, each followed by a comma. Written bytes are never overwritten. */
 interface EncodedHistory {
@@ -22,6 +22,8 @@ export class BodyEncoder {
   /** The request's body, in a few pieces that share memory with earlier bodies. */
   encode(wire: WireRequest): Buffer[] {
     const { params, messages, breakpoints, cacheControl } = wire;
+    // On a thread each message is sent once, so nothing is worth keeping.
+    if (params.thread) return [Buffer.from(JSON.stringify(plainParams(wire)))];
     const { bytes, ends } = this.#history(messages);
     const pieces = [Buffer.from(JSON.stringify(params).slice(0, -1)), this.#tools(wire)];
     let start = 0;

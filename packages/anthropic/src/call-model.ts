@@ -6,6 +6,7 @@ import { type CallModel, type Failure, ModelError, type ModelReply, messageOf, t
 import { apiFailure } from "./api-failure.js";
 import { BodyEncoder } from "./body-encoder.js";
 import { EventStream } from "./event-stream.js";
+import { hostBetas } from "./host-betas.js";
 import { modelTable } from "./models.js";
 import { type HeaderReader, rateLimitsOf } from "./rate-limits.js";
 import { type DirectExchange, directFetch, isStockFetch } from "./transport.js";
@@ -54,7 +55,7 @@ function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: A
     };
     const response = await client
       .post(wire.betas.length > 0 ? "/v1/messages?beta=true" : "/v1/messages", {
-        headers: { "content-type": "application/json", "anthropic-beta": wire.betas.join(",") || undefined },
+        headers: { "content-type": "application/json", "anthropic-beta": betasFor(wire, client)?.join(",") },
         ...(exchange
           ? { body: NO_BODY, fetchOptions: { exchange } as object }
           : { body: Buffer.concat(pieces).toString(), signal }),
@@ -73,6 +74,11 @@ function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: A
     if (isEventStream(header)) return eventsOf(body, header, onBroken);
     return wholeReply(body.once("error", onBroken), header("content-type"));
   };
+}
+
+/** With none of ours, the host's header is left to the SDK. */
+function betasFor({ betas }: WireRequest, client: object): string[] | undefined {
+  return betas.length > 0 ? [...new Set([...hostBetas(client), ...betas])] : undefined;
 }
 
 function bodyOf({ body }: Response): Readable {
@@ -107,7 +113,8 @@ async function wholeReply(body: Readable, contentType: string | null | undefined
 /** Cloud clients rewrite the body, so they get ordinary parameters. */
 function throughClient(client: AnthropicClient): (wire: WireRequest, signal: AbortSignal) => Sent {
   return async (wire, signal) => {
-    const params = { ...plainParams(wire), ...(wire.betas.length > 0 && { betas: wire.betas }) };
+    const betas = betasFor(wire, client);
+    const params = { ...plainParams(wire), ...(betas && { betas }) };
     const options = { signal, maxRetries: 0, ...(!wire.params.stream && { timeout: WHOLE_REPLY_TIMEOUT_MS }) };
     const pending = client.beta.messages.create(params as never, options as never);
     // The SDK hides pings, without which silent thinking looks like a stall. It decodes only what is not plain events.

@@ -26,6 +26,7 @@ const CURRENT: ModelFacts = {
   contextEditing: true,
   signedCompaction: true,
   cacheDiagnostics: true,
+  threads: true,
   inputIncludesCache: false,
 };
 const UNBOUND: ModelFacts = { ...CURRENT, bindsThinking: false, thinkingModes: OPTIONAL_THINKING };
@@ -72,7 +73,7 @@ const MODELS: Readonly<Record<string, ModelFacts>> = {
 
 /** Bedrock's and Vertex's ids. Neither is documented to have these features. */
 const CLOUD_ID = /anthropic\.|@/;
-const FIRST_PARTY_ONLY = { signedCompaction: false, cacheDiagnostics: false };
+const FIRST_PARTY_ONLY = { signedCompaction: false, cacheDiagnostics: false, threads: false };
 
 /** The table's name for a dated, Bedrock or Vertex id such as `us.anthropic.claude-haiku-4-5-20251001-v1:0`. */
 export function canonicalModel(id: string): string {

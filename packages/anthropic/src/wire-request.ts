@@ -24,6 +24,26 @@ const DEFAULT_THINKING_BUDGET_TOKENS = 16_000;
 
 /** Fits a request to what its model accepts, so that one set of options serves a fallback model too. */
 export function toWireRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
+  const whole = wholeRequest(request, facts);
+  return request.thread && facts.threads ? onThread(whole, request.thread) : whole;
+}
+
+/** Leaves out what the server holds. */
+function onThread(whole: WireRequest, thread: NonNullable<ModelRequest["thread"]>): WireRequest {
+  const betas = [...whole.betas, "message-threads-2026-08-12"];
+  if (thread.type === "create") return { ...whole, betas, params: { ...whole.params, thread } };
+  const firstNew = whole.messages.findLastIndex(({ role }) => role === "assistant") + 1;
+  return {
+    ...whole,
+    betas,
+    params: { ...whole.params, system: undefined, thread: { type: "continue", previous_message_id: thread.replyId } },
+    tools: [],
+    messages: whole.messages.slice(firstNew),
+    breakpoints: whole.breakpoints.filter((index) => index >= firstNew).map((index) => index - firstNew),
+  };
+}
+
+function wholeRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
   const { model, tools, messages, resumptionToken } = request;
   const cacheControl: CacheControl =
     request.cacheTtl === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };

@@ -37,6 +37,8 @@ export interface ModelFacts {
   readonly signedCompaction: boolean;
   /** Whether the server can say why its cache missed. */
   readonly cacheDiagnostics: boolean;
+  /** Whether the server can hold a conversation between requests. */
+  readonly threads: boolean;
   /** For servers whose `input_tokens` counts cached tokens as well. */
   readonly inputIncludesCache: boolean;
 }
@@ -56,5 +58,6 @@ export const UNKNOWN_MODEL: ModelFacts = {
   contextEditing: false,
   signedCompaction: false,
   cacheDiagnostics: false,
+  threads: false,
   inputIncludesCache: false,
 };

@@ -70,6 +70,11 @@ export interface ModelRequest extends RequestSettings {
   readonly serverClearing?: ServerClearing | undefined;
   /** Asks for one signed `compaction` block in place of a reply. Only for a model with `signedCompaction`. */
   readonly compaction?: { readonly instructions: string } | undefined;
+  /**
+   * Only for a model with `threads`. "create" asks the server to hold the conversation. With "continue" it holds
+   * all up to the last reply in `messages`, which is whole either way, so an adapter may ignore this.
+   */
+  readonly thread?: { readonly type: "create" } | { readonly type: "continue"; readonly replyId: string } | undefined;
   /** `false` asks for the whole reply in one response. */
   readonly stream?: boolean | undefined;
 }

@@ -3,6 +3,7 @@ import { createDeps, type Extension, type QueryDeps } from "@halyard/core";
 import { SessionHub } from "@halyard/session";
 import { ToolRegistry, toolDeps } from "@halyard/tools";
 import type { Wiring } from "./feature.js";
+import { usableFacts } from "./features/context.js";
 import { FEATURES } from "./features/index.js";
 import { modelDeps, requestSettings } from "./features/model.js";
 import type { AgentOptions } from "./options.js";
@@ -52,11 +53,10 @@ export class AgentWiring implements Wiring {
     const { options } = this;
     const builtIn = await Promise.all(FEATURES.map(async (feature) => feature.extensions(this)));
     const replaced = Object.entries(options.deps ?? {}).filter(([, dependency]) => dependency !== undefined);
+    const deps = { ...modelDeps(options), ...toolDeps(this.tools), newId, ...Object.fromEntries(replaced) };
     return createDeps({
-      ...modelDeps(options),
-      ...toolDeps(this.tools),
-      newId,
-      ...Object.fromEntries(replaced),
+      ...deps,
+      modelFacts: usableFacts(options, deps.modelFacts),
       // The host's come first, so that where the first answer wins it can be theirs.
       extensions: [...(options.extensions ?? []), ...builtIn.flat(), ...this.#ownExtensions],
     });

@@ -9,6 +9,7 @@ import { checkRequest } from "./request-rules.js";
 import type { ApiError, Script, ScriptedReply, Step, StepInput } from "./script.js";
 import { asCompaction, checkServerFeatures, withResultsCleared } from "./server-features.js";
 import { ThinkingBinding } from "./thinking-binding.js";
+import { ThreadNotFound, ThreadStore } from "./thread-store.js";
 import { InvalidRequest, type WireBody } from "./wire.js";
 
 export interface SimulatorOptions {
@@ -28,6 +29,8 @@ export interface ModelRecord {
   readonly bill: Charge;
   /** Throws if a step of the script is unused, a request came after its end, or one was invalid. */
   assertDrained(): void;
+  /** Loses every thread, as a server may at any time. */
+  forgetThreads(): void;
 }
 
 export interface Answer {
@@ -60,6 +63,7 @@ export class Simulator implements ModelRecord {
   readonly #reader = new BlockReader();
   readonly #cache = new PromptCache();
   readonly #diagnostics = new CacheDiagnostics();
+  readonly #threads = new ThreadStore();
   #accepted = 0;
 
   constructor(script: Script, models: ModelOverrides | undefined, clock: Clock) {
@@ -69,19 +73,22 @@ export class Simulator implements ModelRecord {
   }
 
   /** Throws when there is no step left. */
-  async respond(body: WireBody, purpose?: string, betas?: readonly string[]): Promise<Response> {
-    const facts = this.#factsOf(String(body.model));
+  async respond(sent: WireBody, purpose: string | undefined, betas: readonly string[]): Promise<Response> {
+    const facts = this.#factsOf(String(sent.model));
+    let body: WireBody;
     let checked: Checked;
     try {
+      body = this.#threads.expand(sent, facts.threads, betas, this.#clock.now());
       checked = this.#check(body, facts, betas);
     } catch (error) {
       if (!(error instanceof InvalidRequest)) throw error;
-      this.rejections.push(error.message);
+      if (!(error instanceof ThreadNotFound)) this.rejections.push(error.message);
       return { error: { status: 400, type: "invalid_request_error", message: error.message, ...error.fields } };
     }
 
     const index = this.#accepted++;
-    const step = await this.#step({ request: body, index, purpose });
+    const step = await this.#threads.whileInFlight(body, () => this.#step({ request: body, index, purpose }));
+    if (!("error" in step)) this.#threads.useUp(body);
     if (!("content" in step)) return step;
 
     const roomTokens = facts.contextWindow - checked.inputTokens;
@@ -106,6 +113,8 @@ export class Simulator implements ModelRecord {
     this.bill = addCharges(this.bill, chargeFor(usage, body.model, this.#factsOf));
     const id = `msg_${index}`;
     const diagnostics = this.#diagnostics.diagnose(body, checked.positions, id);
+    const content = plan.blocks.map(({ block }) => block);
+    if (!step.breaksWith) this.#threads.keep(id, body, content, betas, this.#clock.now());
     return this.#answer(step, plan, {
       id,
       model: body.model,
@@ -115,7 +124,7 @@ export class Simulator implements ModelRecord {
     });
   }
 
-  #check(body: WireBody, facts: ModelFacts, betas: readonly string[] | undefined): Checked {
+  #check(body: WireBody, facts: ModelFacts, betas: readonly string[]): Checked {
     checkRequest(body, facts);
     checkServerFeatures(body, facts, betas);
     const sizeOf = (positions: readonly Position[]): number => positions.at(-1)?.tokens ?? 0;
@@ -129,6 +138,10 @@ export class Simulator implements ModelRecord {
     }
     const binding = new ThinkingBinding(body, this.#reader, facts.bindsThinking);
     return { binding, positions, inputTokens, clearingReport: report };
+  }
+
+  forgetThreads(): void {
+    this.#threads.clear();
   }
 
   assertDrained(): void {
@@ -181,6 +194,7 @@ export function withRecord<Model extends object>(model: Model, simulator: Simula
     rejections: simulator.rejections,
     bill: simulator.bill,
     assertDrained: () => simulator.assertDrained(),
+    forgetThreads: () => simulator.forgetThreads(),
   };
   return Object.defineProperty({ ...model, ...record }, "bill", { get: () => simulator.bill });
 }

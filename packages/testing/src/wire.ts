@@ -42,6 +42,7 @@ export interface WireBody extends Marked {
   readonly compaction?: { readonly type: string; readonly instructions?: string };
   readonly context_management?: { readonly edits: readonly ContextEdit[] };
   readonly diagnostics?: { readonly previous_message_id?: string | null };
+  readonly thread?: { readonly type: "create" } | { readonly type: "continue"; readonly previous_message_id: string };
   readonly [parameter: string]: unknown;
 }
 

@@ -1,12 +1,20 @@
+import { threads as threading, withThreads } from "@halyard/anthropic";
 import type { CompactionOptions } from "@halyard/compaction";
+import type { QueryDeps } from "@halyard/core";
 import type { Feature } from "../feature.js";
-import { amount, type Check, count, invalidOption, is, name, shape } from "../option-checks.js";
+import { amount, boolean, type Check, count, invalidOption, is, name, shape } from "../option-checks.js";
+import type { ModelOptions } from "./model.js";
 
 export interface ContextOptions {
   /** How a long conversation is kept within its window. `false` never edits history to make room. */
   readonly compaction?: CompactionOptions | false | undefined;
   /** Emits a one-line `tool_use_summary` for the calls of each reply. Default model: "haiku". */
   readonly toolUseSummaries?: boolean | { readonly model?: string | undefined } | undefined;
+}
+
+export interface ThreadsOptions {
+  /** Lets the API hold the conversation, so that a turn uploads only its new messages. Default: false. */
+  readonly threads?: boolean | undefined;
 }
 
 const level = is("a function, or false", (value) => value === false || typeof value === "function");
@@ -42,3 +50,17 @@ export const context: Feature<ContextOptions> = {
     ];
   },
 };
+
+/** A feature of its own, since its handler must come after those that repeat or change a request. */
+export const threads: Feature<ThreadsOptions> = {
+  checks: { threads: boolean },
+  extensions: ({ options }) => (options.threads ? [threading()] : []),
+};
+
+/** The model table as the `threads` option leaves it. */
+export function usableFacts(
+  options: ThreadsOptions & ModelOptions,
+  factsOf: QueryDeps["modelFacts"],
+): QueryDeps["modelFacts"] {
+  return options.threads ? withThreads(factsOf, options.anthropic) : factsOf;
+}

@@ -1,6 +1,6 @@
 import { type AgentsMethods, type AgentsOptions, agents } from "./agents.js";
 import { type BudgetOptions, budget } from "./budget.js";
-import { type ContextOptions, context } from "./context.js";
+import { type ContextOptions, context, type ThreadsOptions, threads } from "./context.js";
 import { type HooksOptions, hooks } from "./hooks.js";
 import { type McpOptions, mcp } from "./mcp.js";
 import { type MemoryMethods, type MemoryOptions, memory } from "./memory.js";
@@ -27,6 +27,7 @@ export type FeatureOptions = ModelOptions &
   McpOptions &
   SessionsOptions &
   ContextOptions &
+  ThreadsOptions &
   RetryOptions &
   BudgetOptions;
 
@@ -54,4 +55,5 @@ export const FEATURES = [
   context,
   retry,
   budget,
+  threads,
 ] as const;

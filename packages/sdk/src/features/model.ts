@@ -66,6 +66,7 @@ const modelFacts = shape({
   contextEditing: boolean,
   signedCompaction: boolean,
   cacheDiagnostics: boolean,
+  threads: boolean,
   inputIncludesCache: boolean,
 });
 

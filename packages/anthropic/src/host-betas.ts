@@ -1,0 +1,13 @@
+import { isRecord } from "@halyard/core";
+
+/** The betas in a client's `defaultHeaders`, which a request's own `anthropic-beta` header would replace. */
+export function hostBetas(client: object): string[] {
+  const options: unknown = Reflect.get(client, "_options");
+  const given = isRecord(options) ? options.defaultHeaders : undefined;
+  // The SDK wraps the headers once it has merged them with ANTHROPIC_CUSTOM_HEADERS.
+  const headers: object = Object(isRecord(given) && given.values instanceof Headers ? given.values : given);
+  const entries = Symbol.iterator in headers ? [...(headers as Iterable<[string, unknown]>)] : Object.entries(headers);
+  return entries.flatMap(([name, value]) =>
+    name.toLowerCase() === "anthropic-beta" ? (String(value ?? "").match(/[^,\s]+/g) ?? []) : [],
+  );
+}
