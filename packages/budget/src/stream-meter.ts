@@ -23,9 +23,9 @@ export class StreamMeter implements StreamWatcher {
   onEvent(event: StreamEvent): void {
     if (event.type === "content_block_delta") {
       const { delta } = event;
-      if (delta.type === "text_delta") this.#shown.push(delta.text);
-      else if (delta.type === "input_json_delta") this.#shown.push(delta.partial_json);
-      else if (delta.type === "thinking_delta") this.#shown.push(delta.thinking);
+      if (delta?.type === "text_delta") this.#shown.push(delta.text);
+      else if (delta?.type === "input_json_delta") this.#shown.push(delta.partial_json);
+      else if (delta?.type === "thinking_delta") this.#shown.push(delta.thinking);
     } else if (event.type === "content_block_start" && event.content_block?.type === "thinking") {
       this.#unseenSince ??= this.#clock.now();
     } else if (event.type === "content_block_stop") {

@@ -1,11 +1,12 @@
 import { ModelError, messageOf } from "./errors.js";
-import { copyJson, isRecord, type JsonObject } from "./json.js";
+import { copyJson, isRecord, type JsonObject, MAX_JSON_DEPTH } from "./json.js";
 import type { ContentBlock } from "./messages.js";
 import type { BlockDelta, ModelReply, StreamEvent } from "./model.js";
 import type { WireUsage } from "./usage.js";
 
 /** Far above what any model can write in one reply, so only a broken server reaches it. */
 const MAX_REPLY_CHARS = 64 * 1024 * 1024;
+const MAX_BLOCKS = 10_000;
 
 export interface CompletedBlock {
   readonly block: ContentBlock;
@@ -17,6 +18,7 @@ interface OpenBlock {
   readonly fields: Record<string, unknown>;
   text: string;
   json: string;
+  readonly citations: unknown[];
 }
 
 /**
@@ -31,6 +33,7 @@ export class ReplyAccumulator {
   readonly #onBlock: (completed: CompletedBlock) => void;
   #hasStarted = false;
   #chars = 0;
+  #blocks = 0;
 
   constructor(onBlock: (completed: CompletedBlock) => void) {
     this.#onBlock = onBlock;
@@ -51,11 +54,12 @@ export class ReplyAccumulator {
         this.#applyDelta(this.#openBlock(event.index), event.delta);
         break;
       case "message_start":
+        if (!isRecord(event.message as unknown)) throw broken("it started without a message");
         this.#start(event.message);
         break;
       case "content_block_start":
         if (this.#open.has(event.index)) throw broken(`block ${event.index} started twice`);
-        this.#open.set(event.index, openBlock(event.content_block));
+        this.#open.set(event.index, this.#newBlock(event.content_block));
         break;
       case "content_block_stop":
         if (event.incomplete) break;
@@ -63,9 +67,10 @@ export class ReplyAccumulator {
         this.#open.delete(event.index);
         break;
       case "message_delta":
+        checkUsage(event.usage);
         this.header = {
-          ...overwrite(this.header, { ...event.delta, context_management: event.context_management }),
-          usage: overwrite<WireUsage>(this.header.usage ?? {}, event.usage ?? {}),
+          ...overwrite(this.header, bounded({ ...event.delta, context_management: event.context_management })),
+          usage: overwrite<WireUsage>(this.header.usage ?? {}, bounded(event.usage ?? {})),
         };
         break;
       case "message_stop":
@@ -80,9 +85,18 @@ export class ReplyAccumulator {
   #start({ content = [], ...header }: Partial<ModelReply>): void {
     if (this.#hasStarted) throw broken("a second message started inside it");
     this.#hasStarted = true;
-    this.header = header;
+    checkUsage(header.usage);
+    this.header = bounded(header);
     const blocks = typeof content === "string" ? [{ type: "text", text: content } as const] : content;
-    for (const block of blocks) this.#onBlock(complete(openBlock(block)));
+    if (!Array.isArray(blocks)) throw broken("its content is not a list");
+    for (const block of blocks) this.#onBlock(complete(this.#newBlock(block)));
+  }
+
+  #newBlock(block: ContentBlock): OpenBlock {
+    if (typeof block?.type !== "string") throw broken("a content block has no type");
+    if (++this.#blocks > MAX_BLOCKS) throw pastLimit(`has more than ${MAX_BLOCKS} blocks`);
+    const text = block.type === "text" ? block.text : block.type === "thinking" ? block.thinking : "";
+    return { fields: { ...block }, text: this.#counted(text ?? ""), json: "", citations: [] };
   }
 
   #openBlock(index: number): OpenBlock {
@@ -93,7 +107,7 @@ export class ReplyAccumulator {
 
   #applyDelta(open: OpenBlock, delta: BlockDelta): void {
     const { fields } = open;
-    switch (delta.type) {
+    switch (delta?.type) {
       case "text_delta":
         open.text += this.#counted(delta.text);
         break;
@@ -104,13 +118,15 @@ export class ReplyAccumulator {
         open.json += this.#counted(delta.partial_json);
         break;
       case "signature_delta":
-        fields.signature = (fields.signature ?? "") + this.#counted(delta.signature);
+        fields.signature =
+          (typeof fields.signature === "string" ? fields.signature : "") + this.#counted(delta.signature);
         break;
       case "provider_data_delta":
         fields.provider_data = delta.data;
         break;
       case "citations_delta":
-        fields.citations = [...((fields.citations as unknown[] | null | undefined) ?? []), delta.citation];
+        this.#counted(JSON.stringify(bounded(delta.citation)));
+        open.citations.push(delta.citation);
         break;
       case "compaction_delta":
         fields.content = delta.content;
@@ -120,22 +136,17 @@ export class ReplyAccumulator {
   }
 
   #counted(text: unknown): string {
-    if (typeof text !== "string") throw broken("a delta carried no text");
+    if (typeof text !== "string") throw broken("a block or a delta carried no text");
     this.#chars += text.length;
     if (this.#chars <= MAX_REPLY_CHARS) return text;
-    throw new ModelError({ kind: "invalid_response", message: `The reply is over ${MAX_REPLY_CHARS} characters.` });
+    throw pastLimit(`is over ${MAX_REPLY_CHARS} characters`);
   }
 }
 
-function openBlock(block: ContentBlock): OpenBlock {
-  if (typeof block?.type !== "string") throw broken("a content block has no type");
-  const text = block.type === "text" ? block.text : block.type === "thinking" ? block.thinking : "";
-  return { fields: { ...block }, text: text ?? "", json: "" };
-}
-
-function complete({ fields, text, json }: OpenBlock): CompletedBlock {
+function complete({ fields, text, json, citations }: OpenBlock): CompletedBlock {
+  if (citations.length > 0) fields.citations = [fields.citations ?? [], citations].flat();
   if (fields.type === "text" || fields.type === "thinking") fields[fields.type] = text;
-  if (json === "" && fields.type !== "tool_use") return { block: copyJson(fields) as ContentBlock };
+  if (json === "" && fields.type !== "tool_use") return { block: bounded(fields) as ContentBlock };
   try {
     // A call without arguments streams an empty string.
     const input: unknown = json === "" ? (fields.input ?? {}) : JSON.parse(json);
@@ -143,7 +154,7 @@ function complete({ fields, text, json }: OpenBlock): CompletedBlock {
     return { block: copyJson({ ...fields, input }) as ContentBlock };
   } catch (error) {
     const input: JsonObject = {};
-    return { block: copyJson({ ...fields, input }) as ContentBlock, inputError: messageOf(error).toWellFormed() };
+    return { block: bounded({ ...fields, input }) as ContentBlock, inputError: messageOf(error).toWellFormed() };
   }
 }
 
@@ -152,6 +163,28 @@ function overwrite<T extends object>(earlier: T, later: { [K in keyof T]?: T[K] 
   const merged = { ...earlier };
   for (const key in later) merged[key] = later[key] ?? merged[key];
   return merged;
+}
+
+/** A count that is no number would make every later sum, and so the spending cap, meaningless. */
+function checkUsage(usage: unknown): void {
+  if (usage === undefined || usage === null) return;
+  const isCount = (value: unknown): boolean => value === null || value === undefined || Number.isFinite(value);
+  const isSound = (part: unknown): boolean =>
+    isRecord(part) && Object.entries(part).every(([key, value]) => !key.endsWith("put_tokens") || isCount(value));
+  const iterations = (usage as WireUsage).iterations ?? [];
+  if (!Array.isArray(iterations) || ![usage, ...iterations].every(isSound)) throw broken("its usage is not in numbers");
+}
+
+function bounded<T>(value: T): T {
+  try {
+    return copyJson(value);
+  } catch {
+    throw pastLimit(`is nested more than ${MAX_JSON_DEPTH} levels deep`);
+  }
+}
+
+function pastLimit(detail: string): ModelError {
+  return new ModelError({ kind: "invalid_response", message: `The reply ${detail}.` });
 }
 
 function broken(detail: string): ModelError {

@@ -7,6 +7,8 @@ export interface AdaptedSchema {
   readonly schema: JsonSchema;
   /** The server's names for the properties that had to be renamed. */
   readonly originalKeys: ReadonlyMap<string, string>;
+  /** Checking an input against it could take any time at all, which a server must not be able to cost its host. */
+  readonly isCostlyToCheck: boolean;
 }
 
 const MAX_SCHEMA_CHARS = 200_000;
@@ -15,6 +17,9 @@ const MAX_ROOT_PARTS = 200;
 const MAX_KEY_LENGTH = 64;
 const TYPES = new Set<unknown>(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const COMBINERS = ["allOf", "anyOf", "oneOf"];
+
+/** Regular expressions backtrack, references multiply, and uniqueness compares every pair. */
+const COSTLY_KEYWORD = /"(?:pattern|format|\$ref|\$recursiveRef)":"|"patternProperties":|"uniqueItems":true/;
 
 const HOLDS_ONE =
   /^(items|contains|not|if|then|else|propertyNames|(additional|unevaluated)(Properties|Items)|contentSchema)$/;
@@ -47,7 +52,8 @@ export function adaptSchema(original: unknown): AdaptedSchema {
     required: requiredOf(flat).map((key) => (keys.includes(key) ? rename(key) : key)),
   };
   const originalKeys = new Map(keys.filter((key) => rename(key) !== key).map((key) => [rename(key), key]));
-  return { schema: wellFormed(schema, schema, 0) as Node, originalKeys };
+  const kept = wellFormed(schema, schema, 0) as Node;
+  return { schema: kept, originalKeys, isCostlyToCheck: COSTLY_KEYWORD.test(JSON.stringify(kept)) };
 }
 
 /** Merges what a `$ref` or a combiner at the top describes into one object. */

@@ -1,5 +1,8 @@
 import { type ConfigLayer, isRecord } from "@halyard/core";
+import { matchesParts, matchesWildcard } from "@halyard/tools";
 import type { McpServerConfig } from "./config.js";
+
+const ORIGIN_AND_PATH = /^([^/]+:\/\/[^/]*)(\/.*)?$/;
 
 /** Why `deniedMcpServers` or `allowedMcpServers` keeps a server out. Each layer's lists can only restrict. */
 export function refusalOf(
@@ -35,8 +38,9 @@ function matches(rule: Record<string, unknown>, names: readonly string[], config
 
 /** A `*` in the host stays in the host, so that a path cannot pass for it. */
 function matchesUrl(pattern: string, url: string): boolean {
-  const [, origin, path = "/*"] = /^([^/]+:\/\/[^/]*)(\/.*)?$/.exec(pattern) ?? [];
-  const source = (part: string, wildcard: string): string => part.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, wildcard);
-  const whole = origin ? source(origin, "[^/]*") + source(path, ".*") : source(pattern, ".*");
-  return new RegExp(`^${whole}$`, "i").test(url);
+  const [wanted, given] = [pattern.toLowerCase(), url.toLowerCase()];
+  const [, origin, path = "/*"] = ORIGIN_AND_PATH.exec(wanted) ?? [];
+  if (origin === undefined) return matchesWildcard(wanted, given);
+  const [, givenOrigin = "", givenPath = ""] = ORIGIN_AND_PATH.exec(given) ?? [];
+  return matchesParts(origin, givenOrigin, "/") && matchesWildcard(path, givenPath);
 }

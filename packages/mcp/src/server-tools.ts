@@ -1,5 +1,5 @@
-import type { Json, JsonObject, RunScope } from "@halyard/core";
-import type { Tool, ToolResult } from "@halyard/tools";
+import type { Json, JsonObject, JsonSchema, RunScope } from "@halyard/core";
+import type { Schema, Tool, ToolResult } from "@halyard/tools";
 import type { Catalog, ListedTool } from "./catalog.js";
 import type { Connection } from "./connection.js";
 import { resultOf } from "./content.js";
@@ -24,7 +24,7 @@ export function serverTools(connection: Connection, catalog: Catalog, exposure: 
       name,
       ...(aliases.length > 0 && { aliases }),
       description: listed.description,
-      inputSchema: listed.schema,
+      inputSchema: listed.isCostlyToCheck ? leftToServer(listed.schema) : listed.schema,
       isConcurrencySafe: listed.definition.annotations?.readOnlyHint === true,
       shouldDefer: exposure.shouldDefer && !config.alwaysLoad,
       alwaysLoad: config.alwaysLoad ?? false,
@@ -33,6 +33,12 @@ export function serverTools(connection: Connection, catalog: Catalog, exposure: 
       call: (input, context) => callTool(connection, listed, input, context),
     };
   });
+}
+
+/** The model sees all of the schema, and any input passes. */
+function leftToServer(schema: JsonSchema): Schema {
+  const validate = (value: unknown): { value: unknown } => ({ value });
+  return { "~standard": { version: 1, vendor: "halyard", validate, jsonSchema: { input: () => schema } } };
 }
 
 export async function callTool(

@@ -1,5 +1,5 @@
+import { matchesPieces } from "@halyard/tools";
 import type { Rule } from "./rule.js";
-import { matchesPieces } from "./wildcard.js";
 
 interface Pattern {
   readonly rule: Rule;

@@ -1,6 +1,6 @@
 import type { Dirent, Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
-import { matchesPieces } from "./wildcard.js";
+import { matchesPieces } from "@halyard/tools";
 
 // Importing node:fs as a module loads its streams and promises too, which every agent would pay for at start-up.
 const { lstatSync, readdirSync, readlinkSync, realpathSync } = process.getBuiltinModule("node:fs");

@@ -40,6 +40,8 @@ interface Disk {
 
 /** The system's own limit. */
 const MAX_PATH_CHARS = 4096;
+/** Rules are matched against every folder on the way, and each `**` in one tries every depth. */
+const MAX_PATH_DEPTH = 100;
 
 export type LoadAnalysis = () => Promise<AnalyzeCommand>;
 
@@ -109,7 +111,8 @@ async function targetsOf(access: FileAccess, disk: Disk): Promise<Target[]> {
     if (allowance.entries < 0) return [...targets, { access, paths: [] }];
     const real = remote ? await remote(given) : realPath(given);
     const normal = resolve(given);
-    targets.push({ access, paths: real === normal ? [real] : [normal, real] });
+    const paths = real === normal ? [real] : [normal, real];
+    targets.push({ access, paths: paths.some((one) => one.split(sep).length > MAX_PATH_DEPTH + 1) ? [] : paths });
   }
   return targets;
 }

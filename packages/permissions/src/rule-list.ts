@@ -1,9 +1,9 @@
 import { domainToASCII } from "node:url";
 import type { JsonObject } from "@halyard/core";
+import { matchesHost, matchesWildcard } from "@halyard/tools";
 import { CommandRules } from "./command-rules.js";
 import type { PathRules } from "./path-rules.js";
 import { type Behavior, PARAMETER, parseRule, type Rule } from "./rule.js";
-import { matchesWildcard } from "./wildcard.js";
 
 export interface NamedTool {
   readonly name: string;
@@ -21,7 +21,7 @@ export class RuleList {
   readonly #bareWildcards: Rule[] = [];
   /** Those that look at a call's subject or input, and malformed ones. */
   readonly #scoped: Rule[] = [];
-  readonly #hosts: { readonly rule: Rule; readonly pattern: RegExp }[] = [];
+  readonly #hosts: { readonly rule: Rule; readonly pattern: string }[] = [];
 
   constructor(texts: readonly string[], behavior: Behavior) {
     this.#isStrict = behavior !== "allow";
@@ -61,7 +61,7 @@ export class RuleList {
 
   forHost(host: string): Rule | undefined {
     const name = plainHost(host);
-    return this.bare("WebFetch") ?? this.#hosts.find(({ pattern }) => pattern.test(name))?.rule;
+    return this.bare("WebFetch") ?? this.#hosts.find(({ pattern }) => matchesHost(pattern, name))?.rule;
   }
 
   #add(rule: Rule): void {
@@ -79,7 +79,7 @@ export class RuleList {
       const isPrefixRule = scope === "command" && value === "*";
       if (scope === "subject" || (this.#isStrict && parameter !== undefined && !isPrefixRule)) this.#scoped.push(rule);
       if (scope === "command") this.commands.add(rule);
-      if (scope === "host" && parameter === "domain") this.#hosts.push({ rule, pattern: hostPattern(value) });
+      if (scope === "host" && parameter === "domain") this.#hosts.push({ rule, pattern: plainHost(value) });
       const grantsPaths = this.#isStrict || tool === "Read" || tool === "Edit";
       if ((scope === "read" || scope === "write") && grantsPaths) this.pathRules[scope].push(rule);
     }
@@ -117,13 +117,5 @@ export class RuleList {
 }
 
 function plainHost(host: string): string {
-  return (domainToASCII(host) || host.toLowerCase()).replace(/\.+$/, "");
-}
-
-function hostPattern(domain: string): RegExp {
-  if (domain === "*") return /^/;
-  const source = plainHost(domain)
-    .replace(/[^\w*-]/g, "\\$&")
-    .replace(/\*+/g, (_, at: number) => (at === 0 && domain.startsWith("*.") ? ".+" : "[^.]*"));
-  return new RegExp(`^${source}$`);
+  return (domainToASCII(host) || host.toLowerCase()).replace(/(?<!\.)\.+$/, "");
 }

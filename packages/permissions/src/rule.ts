@@ -26,6 +26,9 @@ const SCOPES: ReadonlyMap<string, Scope> = new Map([
   ["WebFetch", "host"],
 ]);
 
+/** Each `**` multiplies the time that a match can take by the depth of the path. */
+const MAX_GLOBSTARS = 3;
+
 export const PARAMETER = /^(\w+):\s*(.*)$/s;
 
 export function parseRule(text: string, behavior: Behavior): Rule {
@@ -68,6 +71,9 @@ function meaningProblem({ tool, specifier, scope }: Rule, behavior: Behavior): s
   ) {
     const isHost = parameter === "domain" && /^([^\s/:@?#\\[\]]+|\[[\da-f:.]+\])$/i.test(value ?? "");
     return isHost ? undefined : "must name a host alone, as in WebFetch(domain:example.com)";
+  }
+  if ((scope === "read" || scope === "write") && specifier.split("**").length - 1 > MAX_GLOBSTARS) {
+    return `has more than ${MAX_GLOBSTARS} \`**\``;
   }
   if (isAllow && (tool === "WebSearch" || tool.startsWith("mcp__"))) return "takes no specifier";
   const isMainInput = /^(command|file_path|path|notebook_path|url)$/.test(parameter ?? "");

@@ -6,7 +6,7 @@ const TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_CHARS = 30_000;
 const COMMAND = /^[ \t]*```!([\s\S]*?)^[ \t]*```|(?<=^|\s)!`([^`\n]+)`/gm;
 /** For these, 1 means "nothing found" or "they differ". */
-const ENDS_IN_SEARCH = /(?:^|[|;&\n])\s*(?:git\s+)?(?:[ef]?grep|rg|diff)\s(?:"[^"]*"|'[^']*'|2>&1|[^|;&\n"'])*$/;
+const ENDS_IN_SEARCH = /(?:^|[|;&\n])[ \t]*(?:git\s+)?(?:[ef]?grep|rg|diff)\s(?:"[^"]*"|'[^']*'|2>&1|[^|;&\n"'])*$/;
 
 export interface Segment {
   readonly text: string;

@@ -1,5 +1,6 @@
 import { domainToASCII } from "node:url";
 import type { ConfigLayer } from "@halyard/core";
+import { matchesHost } from "@halyard/tools";
 import { specifiersIn, union } from "./settings.js";
 
 export interface Domains {
@@ -21,13 +22,9 @@ export function domainsOf(layers: readonly ConfigLayer[]): Domains {
 const plain = (name: string): string =>
   (name.includes(":") ? name.toLowerCase() : domainToASCII(name) || name).replace(/\.(?=:\d+$|$)/, "");
 
-/** `*.a.com` is any subdomain, a lone `*` is everything, and any other `*` stays within a label. `:port` narrows it. */
+/** The pattern is that of a `WebFetch` rule, which `:port` can narrow. */
 export function coversHost(pattern: string, host: string, port?: number): boolean {
   const [, name = "", onlyPort] = /^(.*?)(?::(\d+))?$/s.exec(plain(pattern.trim())) ?? [];
   if (onlyPort !== undefined && Number(onlyPort) !== port) return false;
-  if (name === "*") return true;
-  const source = name.replace(/^\*\.|\*|[^\w]/g, (part) =>
-    part === "*." ? ".+\\." : part === "*" ? "[^.]*" : `\\${part}`,
-  );
-  return new RegExp(`^${source}$`).test(plain(host));
+  return matchesHost(name, plain(host));
 }

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { beforeRun, type ConfigLayer, type Extension, on, promptSections, type RunScope } from "@halyard/core";
+import { matchesWildcard } from "@halyard/tools";
 import { analyzeCommand } from "../shell-analysis/index.js";
 import type { Backend } from "./backend.js";
 import { coversHost, domainsOf } from "./domains.js";
@@ -73,13 +74,11 @@ function mayLeave(layers: readonly ConfigLayer[]): boolean {
 function isExcluded(command: string, patterns: readonly string[], run: RunScope): boolean {
   if (patterns.length === 0) return false;
   const { parts, unclear } = analyzeCommand(command, { directory: run.view.cwd, home: run.env.HOME ?? homedir() });
-  const expressions = patterns.map(commandExpression);
-  const isListed = (form: string): boolean => expressions.some((expression) => expression.test(form));
+  const isListed = (form: string): boolean => patterns.some((pattern) => coversCommand(pattern, form));
   return unclear === undefined && parts.length > 0 && parts.every(({ forms }) => forms.some(isListed));
 }
 
 /** `docker`, `docker *` and `docker:*` all mean the program with any arguments. */
-function commandExpression(pattern: string): RegExp {
-  const start = pattern.trim().replace(/[ :]\*$/, "");
-  return new RegExp(`^${start.replace(/[^\w ]/g, (mark) => (mark === "*" ? ".*" : `\\${mark}`))}( |$)`, "s");
+function coversCommand(pattern: string, form: string): boolean {
+  return matchesWildcard(`${pattern.trim().replace(/[ :]\*$/, "")} *`, `${form} `);
 }

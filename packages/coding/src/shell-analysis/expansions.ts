@@ -2,8 +2,17 @@ import { forEachChild, type ParsedScript, type SyntaxNode } from "unbash";
 import type { Findings } from "./findings.js";
 import { holdsCode, isShellFact } from "./variables.js";
 
+/** A sum of this many terms is as deep. A stack that overflows inside a regular expression can end the process. */
+const MAX_EXPRESSION_DEPTH = 500;
+
 /** Goes through words and expressions for the commands in them, the variables they use and what they evaluate. */
-export function scan(node: SyntaxNode, findings: Findings, readNested: (script: ParsedScript) => void): void {
+export function scan(
+  node: SyntaxNode,
+  findings: Findings,
+  readNested: (script: ParsedScript) => void,
+  depth = 0,
+): void {
+  if (depth > MAX_EXPRESSION_DEPTH) return findings.giveUp("it is nested too deeply");
   switch (node.type) {
     case "Script":
       return readNested(node);
@@ -58,7 +67,7 @@ export function scan(node: SyntaxNode, findings: Findings, readNested: (script: 
       break;
     default:
   }
-  forEachChild(node, (child) => scan(child, findings, readNested));
+  forEachChild(node, (child) => scan(child, findings, readNested, depth + 1));
 }
 
 function noteUse(name: string, findings: Findings): void {

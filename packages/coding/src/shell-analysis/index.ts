@@ -5,12 +5,15 @@ import { literal } from "./words.js";
 
 /** Nobody who wrote a wildcard had a longer command in mind. Denies are still matched against all of it. */
 const MAX_PREAPPROVED_CHARS = 10_000;
+/** More than the system takes as one argument. */
+const MAX_COMMAND_CHARS = 128 * 1024;
 
 export const analyzeCommand: AnalyzeCommand = (command, { directory, home }) => {
   const findings = new Findings(new Map([["HOME", literal(home)]]), command.length);
   let ends: Directories = [undefined];
   try {
-    ends = anyway(new Walker(findings).read(command, [directory]));
+    if (command.length > MAX_COMMAND_CHARS) findings.giveUp(`it is over ${MAX_COMMAND_CHARS} characters long`);
+    else ends = anyway(new Walker(findings).read(command, [directory]));
   } catch (error) {
     // A long enough expression is deeper than the stack.
     if (!(error instanceof RangeError)) throw error;
