@@ -11,8 +11,9 @@ import {
   thinks,
   together,
 } from "halyard/testing";
+import { header, percent, row } from "./support/table.js";
 
-// Usage: tsx bench/context.ts [--sweep] [--http] [turns]
+// Usage: npm run bench -- context [--sweep] [--http] [turns]
 
 const MODEL = "claude-sonnet-5-6";
 const models = { [MODEL]: { contextWindow: 200_000 } };
@@ -39,7 +40,7 @@ async function simulate(
   turns: number,
   commandShare: number,
   compaction: Compaction,
-): Promise<{ row: string[]; costUsd: number }> {
+): Promise<{ cells: string[]; costUsd: number }> {
   const random = seeded(7);
   const clock = fakeClock();
   let turn = 0;
@@ -94,16 +95,16 @@ async function simulate(
     { ...bill.usage, inputTokens, cacheReadTokens: 0, cacheWriteTokens: 0 },
     modelTable(models)(MODEL),
   );
-  const readShare = `${((100 * bill.usage.cacheReadTokens) / inputTokens).toFixed(1)}%`;
+  const readShare = percent(bill.usage.cacheReadTokens / inputTokens);
   const dollars = [bill.costUsd, uncached].map((usd) => `$${usd.toFixed(2)}`);
-  const row = [
+  const cells = [
     ...dollars,
     readShare,
     `${batches} (${summaries})`,
     String(rejections.length),
     keptConstraints ? "kept" : "LOST",
   ];
-  return { row, costUsd: bill.costUsd };
+  return { cells, costUsd: bill.costUsd };
 }
 
 const SUMMARIES_ALONE = { levels: { snip: false, microCompact: false, collapse: false } } as const;
@@ -121,16 +122,24 @@ const cases = [
       : [{ turns: usualTurns * 10, commandShare: 0.3, options: {} }]),
 ];
 
-console.log(
-  "| Turns | Results that cannot be cleared | Options | Summaries alone | Ladder | Without caching | Cache reads | Batches (summaries) | Rejected | Constraints |",
+header(
+  "Turns",
+  "Results that cannot be cleared",
+  "Options",
+  "Summaries alone",
+  "Ladder",
+  "Without caching",
+  "Cache reads",
+  "Batches (summaries)",
+  "Rejected",
+  "Constraints",
 );
-console.log(`|${"---|".repeat(10)}`);
 for (const { turns, commandShare, options } of cases) {
   const alone = await simulate(turns, commandShare, { ...options, ...SUMMARIES_ALONE });
-  const { row } = await simulate(turns, commandShare, options);
+  const { cells } = await simulate(turns, commandShare, options);
   const named =
     Object.entries(options)
       .map((option) => option.join(" "))
       .join() || "defaults";
-  console.log(`| ${[turns, `${commandShare * 100}%`, named, `$${alone.costUsd.toFixed(2)}`, ...row].join(" | ")} |`);
+  row(String(turns), `${commandShare * 100}%`, named, `$${alone.costUsd.toFixed(2)}`, ...cells);
 }

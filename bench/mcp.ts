@@ -1,8 +1,10 @@
-// npx tsx bench/mcp.ts
+// npm run bench -- mcp
 // CPU time of this process, against the bare MCP client doing the same on the same stdio server.
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { type Agent, createAgent, defineTool } from "halyard";
+import { cpuMs } from "./support/measure.js";
+import { header, row } from "./support/table.js";
 
 const SERVER = `
 const inputSchema = { type: "object", properties: { chars: { type: "number", description: "How long the answer is" } } };
@@ -14,7 +16,6 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
     : method === "tools/list" ? { tools } : { content: [{ type: "text", text: "x".repeat(params?.arguments.chars) }] };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
 });`;
-const ROUNDS = 5;
 
 const entry = (tools: number) => ({ command: process.execPath, args: ["-e", SERVER, String(tools)] });
 
@@ -55,25 +56,7 @@ async function bareClient(tools: number): Promise<Client> {
   return client;
 }
 
-/** The median, after one round to warm up. */
-async function cpuMs(work: () => Promise<unknown>): Promise<number> {
-  const costs: number[] = [];
-  for (let round = 0; round <= ROUNDS; round++) {
-    const before = process.cpuUsage();
-    await work();
-    const { user, system } = process.cpuUsage(before);
-    costs.push((user + system) / 1000);
-  }
-  return costs.slice(1).sort((a, b) => a - b)[ROUNDS >> 1] ?? 0;
-}
-
-function row(label: string, ...costs: readonly (number | undefined)[]): void {
-  console.log(
-    `| ${label} | ${costs.map((cost) => (cost === undefined ? "" : Number(cost.toPrecision(3)))).join(" | ")} |`,
-  );
-}
-
-console.log("| CPU ms | Halyard | Halyard with a local tool | Bare client |\n|---|---|---|---|");
+header("CPU ms", "Halyard", "Halyard with a local tool", "Bare client");
 for (const tools of [30, 300, 3000]) {
   const connecting = await cpuMs(async () => {
     await using agent = agentFor(tools, 0);

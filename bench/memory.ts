@@ -1,22 +1,11 @@
-// What loading memories costs, against reading and YAML-parsing the same files: npx tsx bench/memory.ts
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// What loading memories costs, against reading and YAML-parsing the same files: npm run bench -- memory
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Agent, type CallModel, createAgent } from "halyard";
 import { parse } from "yaml";
-
-const ROUNDS = 9;
-
-async function cpuMs(work: () => unknown): Promise<number> {
-  const samples: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const before = process.cpuUsage();
-    await work();
-    const { user, system } = process.cpuUsage(before);
-    samples.push((user + system) / 1000);
-  }
-  return samples.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0;
-}
+import { cpuMs } from "./support/measure.js";
+import { scratchFolder } from "./support/scratch.js";
+import { header, row } from "./support/table.js";
 
 /** Takes turns until the memory that it asked about has been recalled. */
 const callModel: CallModel = async ({ messages }) => {
@@ -25,9 +14,10 @@ const callModel: CallModel = async ({ messages }) => {
   return { content: [{ type: "tool_use", id: "wait", name: "Memory", input: { action: "read", name: "m0" } }] };
 };
 
-console.log("| Memories | Read and parse, CPU ms | First run | Ratio | Later run |\n|---|---|---|---|---|");
+header("Memories", "Read and parse, CPU ms", "First run", "Ratio", "Later run");
 for (const count of [1000, 10_000]) {
-  const dir = mkdtempSync(join(tmpdir(), "halyard-bench-"));
+  using scratch = scratchFolder();
+  const dir = scratch.path;
   const boot = (): Agent =>
     createAgent({ cwd: dir, memory: { dir, extract: false }, deps: { callModel }, maxTurns: 500 });
   const recall = async (agent: Agent): Promise<void> => {
@@ -37,10 +27,10 @@ for (const count of [1000, 10_000]) {
   const folder = await boot().memoryFolder();
   mkdirSync(folder, { recursive: true });
   for (let n = 0; n < count; n++) {
-    const header = `name: m${n}\ndescription: When and how service${n} goes out\ntype: project`;
+    const frontmatter = `name: m${n}\ndescription: When and how service${n} goes out\ntype: project`;
     writeFileSync(
       join(folder, `m${n}.md`),
-      `---\n${header}\n---\n${`service${n} is deployed on Tuesdays.\n`.repeat(10)}`,
+      `---\n${frontmatter}\n---\n${`service${n} is deployed on Tuesdays.\n`.repeat(10)}`,
     );
   }
 
@@ -50,8 +40,5 @@ for (const count of [1000, 10_000]) {
   const firstRun = await cpuMs(() => recall(boot()));
   const warm = boot();
   const laterRun = await cpuMs(() => recall(warm));
-  console.log(
-    `| ${count} | ${[baseline, firstRun, firstRun / baseline, laterRun].map((cell) => cell.toPrecision(3)).join(" | ")} |`,
-  );
-  rmSync(dir, { recursive: true });
+  row(count, baseline, firstRun, firstRun / baseline, laterRun);
 }

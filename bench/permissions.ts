@@ -1,13 +1,16 @@
-// What a verdict costs, by the number of rules and the length of the command: npx tsx bench/permissions.ts
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// What a verdict costs, by the number of rules and the length of the command: npm run bench -- permissions
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createAgent, defineTool, type Extension } from "halyard";
 import { codingTools } from "halyard/coding";
 import { beforeStop, type JsonObject, on } from "halyard/core";
 import { explainCall, type Tool, ToolRegistry } from "halyard/tools";
+import { cpuMs } from "./support/measure.js";
+import { scratchFolder } from "./support/scratch.js";
+import { header, row } from "./support/table.js";
 
-const cwd = mkdtempSync(join(tmpdir(), "halyard-bench-"));
+using scratch = scratchFolder();
+const cwd = scratch.path;
 mkdirSync(join(cwd, "src"));
 writeFileSync(join(cwd, "src/a.ts"), "");
 
@@ -30,23 +33,16 @@ function rules(count: number): { allow: string[]; deny: string[] } {
   return { allow: ["Bash(npm test *)", ...all.filter((_, n) => n % 3 > 0)], deny: all.filter((_, n) => n % 3 === 0) };
 }
 
-async function median(repeats: number, work: () => Promise<unknown>): Promise<string> {
-  const samples: number[] = [];
-  for (let round = 0; round < 7; round++) {
-    const before = process.cpuUsage();
-    for (let done = 0; done < repeats; done++) await work();
-    const { user, system } = process.cpuUsage(before);
-    samples.push((user + system) / repeats);
-  }
-  return (samples.sort((a, b) => a - b)[3] ?? 0).toFixed(0);
+async function microseconds(calls: number, work: () => Promise<unknown>): Promise<number> {
+  return (await cpuMs(work, { rounds: 7, calls })) * 1000;
 }
 
 /** Inside a run, as the pipeline judges a call: its schema, its own check, and the rules. */
-async function inRun(count: number, name: string, input: JsonObject, repeats: number): Promise<string> {
-  let figure = "";
+async function inRun(count: number, name: string, input: JsonObject, repeats: number): Promise<number> {
+  let figure = Number.NaN;
   const tool = tools.find((one) => one.name === name) as Tool;
   const measure = on(beforeStop, async (_, run) => {
-    figure = await median(repeats, () => explainCall(tool, input, registry, run));
+    figure = await microseconds(repeats, () => explainCall(tool, input, registry, run));
     return undefined;
   });
   const extensions: Extension[] = [{ name: "measure", handlers: [measure] }];
@@ -66,14 +62,11 @@ const CALLS: readonly (readonly [string, string, JsonObject, number])[] = [
   ["A host's own tool", "own", {}, 500],
 ];
 
-console.log(
-  "| CPU µs per verdict | No rules | 1,000 rules | 10,000 rules | 1,000, by `explainPermission` |\n|---|---|---|---|---|",
-);
+header("CPU µs per verdict", "No rules", "1,000 rules", "10,000 rules", "1,000, by `explainPermission`");
 for (const [label, name, input, repeats] of CALLS) {
-  const figures: string[] = [];
+  const figures: number[] = [];
   for (const count of [0, 1000, 10_000]) figures.push(await inRun(count, name, input, repeats));
   await using agent = createAgent({ cwd, tools, permissions: rules(1000) });
-  figures.push(await median(repeats, () => agent.explainPermission(name, input)));
-  console.log(`| ${label} | ${figures.join(" | ")} |`);
+  figures.push(await microseconds(repeats, () => agent.explainPermission(name, input)));
+  row(label, ...figures);
 }
-rmSync(cwd, { recursive: true });

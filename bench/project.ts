@@ -1,42 +1,31 @@
-// What loading skills costs, against reading and YAML-parsing the same files: npx tsx bench/project.ts
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// What loading skills costs, against reading and YAML-parsing the same files: npm run bench -- project
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Agent, createAgent } from "halyard";
 import { parse } from "yaml";
+import { cpuMs } from "./support/measure.js";
+import { scratchFolder } from "./support/scratch.js";
+import { header, row } from "./support/table.js";
 
-const ROUNDS = 9;
 const BODY = "Check the input, make the change, and say what was done.\n".repeat(40);
 
 /** A third each: plain text, a folded description with a list, and quoted text with a nested map. */
-function header(n: number): string {
+function frontmatter(n: number): string {
   const about = `Handles task ${n} of the release. Use it when the user asks for step ${n} or its checks.`;
   if (n % 3 === 0) return `description: ${about}\nallowed-tools: Read, Grep, Bash(git diff *)`;
   if (n % 3 === 1) return `description: >\n  ${about}\n  It takes a version.\nallowed-tools:\n  - Read\n  - Grep`;
   return `description: "${about}"\ndisable-model-invocation: false\nmetadata:\n  version: "1.${n}"`;
 }
 
-async function cpuMs(work: () => unknown, repeats = 1): Promise<number> {
-  const samples: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const before = process.cpuUsage();
-    for (let done = 0; done < repeats; done++) await work();
-    const { user, system } = process.cpuUsage(before);
-    samples.push((user + system) / 1000 / repeats);
-  }
-  return samples.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0;
-}
-
-console.log(
-  "| Skills | Read and parse, CPU ms | First run | Ratio | `inspect()` | Ratio | Later run |\n|---|---|---|---|---|---|---|",
-);
+header("Skills", "Read and parse, CPU ms", "First run", "Ratio", "`inspect()`", "Ratio", "Later run");
 for (const count of [1000, 10_000]) {
-  const cwd = mkdtempSync(join(tmpdir(), "halyard-bench-"));
+  using scratch = scratchFolder();
+  const cwd = scratch.path;
   const folder = join(cwd, ".claude", "skills");
   for (let n = 0; n < count; n++) {
     mkdirSync(join(folder, `task-${n}`), { recursive: true });
-    writeFileSync(join(folder, `task-${n}`, "SKILL.md"), `---\nname: task-${n}\n${header(n)}\n---\n${BODY}`);
+    writeFileSync(join(folder, `task-${n}`, "SKILL.md"), `---\nname: task-${n}\n${frontmatter(n)}\n---\n${BODY}`);
   }
   // Files that have only just been written are compared by content, which is not the usual case.
   await sleep(2100);
@@ -61,9 +50,7 @@ for (const count of [1000, 10_000]) {
   const inspection = await cpuMs(once((agent) => agent.inspect()));
   await using warm = boot();
   if ((await warm.inspect()).skills.length <= count) throw new Error("Not every skill was loaded.");
-  const laterRun = await cpuMs(() => warm.run("Hi"), 50);
+  const laterRun = await cpuMs(() => warm.run("Hi"), { calls: 50 });
 
-  const cells = [baseline, firstRun, firstRun / baseline, inspection, inspection / baseline, laterRun];
-  console.log(`| ${count} | ${cells.map((cell) => cell.toPrecision(3)).join(" | ")} |`);
-  rmSync(cwd, { recursive: true });
+  row(count, baseline, firstRun, firstRun / baseline, inspection, inspection / baseline, laterRun);
 }

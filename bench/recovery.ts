@@ -1,13 +1,15 @@
-// What retry and the spending cap cost, and how closely the cap holds: npx tsx bench/recovery.ts
+// What retry and the spending cap cost, and how closely the cap holds: npm run bench -- recovery
 import { type AgentOptions, type CallModel, createAgent, defineTool, ModelError } from "halyard";
 import { callsTool, fakeClock, says, scriptedModel, together } from "halyard/testing";
+import { cpuMs, median } from "./support/measure.js";
+import { header, percent, row } from "./support/table.js";
 
 const reading = (text: string) => [
   defineTool({ name: "read", description: "Reads", inputSchema: { type: "object" }, call: () => text }),
 ];
 const CALL = { type: "tool_use", id: "call", name: "read", input: {} } as const;
 
-async function microsecondsPerTurn(turns: number, options: AgentOptions, failsFirst = false): Promise<string> {
+async function microsecondsPerTurn(turns: number, options: AgentOptions, failsFirst = false): Promise<number> {
   let requests = 0;
   const callModel: CallModel = () => {
     if (failsFirst && requests++ % 2 === 0) throw new ModelError({ kind: "overloaded", message: "Busy", status: 529 });
@@ -15,24 +17,17 @@ async function microsecondsPerTurn(turns: number, options: AgentOptions, failsFi
   };
   const deps = { callModel, clock: fakeClock({ skipWaits: true }) };
   await using agent = createAgent({ ...options, maxTurns: turns, tools: reading("ok"), deps });
-  const samples: number[] = [];
-  for (let round = 0; round < 15; round++) {
-    const before = process.cpuUsage();
-    for (let done = 0; done < 2000; done += turns) await agent.run("Work");
-    const { user, system } = process.cpuUsage(before);
-    samples.push((user + system) / 2000);
-  }
-  return (samples.sort((a, b) => a - b)[7] ?? 0).toFixed(0);
+  return ((await cpuMs(() => agent.run("Work"), { rounds: 9, calls: 2000 / turns })) * 1000) / turns;
 }
 
-console.log("| CPU µs per turn | 100 turns | 1,000 turns |\n|---|---|---|");
+header("CPU µs per turn", "100 turns", "1,000 turns");
 for (const [name, options, failsFirst] of [
   ["Defaults", {}, false],
   ["With a cap", { maxBudgetUsd: 1000 }, false],
   ["Every request fails once", {}, true],
 ] as const) {
   const small = await microsecondsPerTurn(100, options, failsFirst);
-  console.log(`| ${name} | ${small} | ${await microsecondsPerTurn(1000, options, failsFirst)} |`);
+  row(name, small, await microsecondsPerTurn(1000, options, failsFirst));
 }
 
 const words = (tokens: number): string => "word ".repeat(Math.round(tokens * 0.74));
@@ -58,7 +53,7 @@ const servers: Record<string, (replyTokens: number) => CallModel> = {
   "No cache, 5 characters a token": (replyTokens) => countingMock(5, replyTokens),
 };
 
-console.log("\n| Share of the cap that endless work uses | Runs | Least | Median | Most |\n|---|---|---|---|---|");
+header("Share of the cap that endless work uses", "Runs", "Least", "Median", "Most");
 for (const [name, serve] of Object.entries(servers)) {
   const shares: number[] = [];
   for (const maxBudgetUsd of [0.25, 0.5, 1, 2]) {
@@ -70,7 +65,5 @@ for (const [name, serve] of Object.entries(servers)) {
       }
     }
   }
-  shares.sort((a, b) => a - b);
-  const shown = [0, shares.length / 2, -1].map((at) => `${((shares.at(at) ?? 0) * 100).toFixed(1)}%`);
-  console.log(`| ${name} | ${shares.length} | ${shown.join(" | ")} |`);
+  row(name, shares.length, ...[Math.min(...shares), median(shares), Math.max(...shares)].map(percent));
 }

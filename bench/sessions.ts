@@ -1,6 +1,8 @@
-// npx tsx bench/sessions.ts
+// npm run bench -- sessions
 // CPU time of session operations on the default store, after a short history and after ten times as much.
 import { type Agent, createAgent, defineTool } from "halyard";
+import { cpuMs } from "./support/measure.js";
+import { header, row } from "./support/table.js";
 
 const HISTORIES = [200, 2000];
 
@@ -45,23 +47,15 @@ const OPERATIONS: Record<string, (agent: Agent) => Promise<unknown>> = {
 };
 
 async function medianCpuMs(operation: (agent: Agent) => Promise<unknown>, runs: number): Promise<number> {
-  const agent = boot();
+  await using agent = boot();
   for (let run = 0; run < runs; run++) await agent.session({ id: "s" }).run("Hi");
-  const costs: number[] = [];
-  for (let round = 0; round < 15; round++) {
-    const before = process.cpuUsage();
-    await operation(agent);
-    const { user, system } = process.cpuUsage(before);
-    costs.push((user + system) / 1000);
-  }
-  await agent.close();
-  return costs.sort((a, b) => a - b)[costs.length >> 1] ?? 0;
+  return await cpuMs(() => operation(agent), { rounds: 15 });
 }
 
-console.log(`| CPU ms | ${HISTORIES.map((runs) => `after ${runs} runs`).join(" | ")} |\n|---|---|---|`);
+header("CPU ms", ...HISTORIES.map((runs) => `after ${runs} runs`));
 for (const [name, operation] of Object.entries(OPERATIONS)) {
-  const cells: string[] = [];
+  const cells: number[] = [];
   await medianCpuMs(operation, 500);
-  for (const runs of HISTORIES) cells.push((await medianCpuMs(operation, runs)).toFixed(2));
-  console.log(`| ${name} | ${cells.join(" | ")} |`);
+  for (const runs of HISTORIES) cells.push(await medianCpuMs(operation, runs));
+  row(name, ...cells);
 }

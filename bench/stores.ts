@@ -1,8 +1,7 @@
-// npx tsx bench/stores.ts [scale]
+// npm run bench -- stores [scale]
 // Through .ci/with-postgres it measures PostgreSQL too. A scale of 10 has ten times the turns and sessions.
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
@@ -11,6 +10,9 @@ import { type CallModel, createAgent, defineTool, type LogEntry, memoryStore, ty
 import { fileStore } from "halyard/file-store";
 import { postgresStore } from "halyard/postgres";
 import pg from "pg";
+import { costOf } from "./support/measure.js";
+import { scratchFolder } from "./support/scratch.js";
+import { cpuAndWall, header, row } from "./support/table.js";
 
 const scale = Number(process.argv[2] ?? 1);
 const TURNS = 10_000 * scale;
@@ -21,32 +23,12 @@ const session = { tenant: "", id: "bench" };
 setFlagsFromString("--expose-gc");
 const collectGarbage: () => void = runInNewContext("gc");
 
-interface Cost {
-  readonly cpuMs: number;
-  readonly wallMs: number;
-}
+/** For work that leaves much garbage, which the next round should not pay for. */
+const ON_CLEAN_HEAP = { prepare: collectGarbage };
 
-/** The median of `rounds` rounds, for one call of `work`. CPU time is this process's, without the database's. */
-async function costOf(work: () => Promise<unknown>, { rounds = 5, calls = 1 } = {}): Promise<Cost> {
-  const costs: Cost[] = [];
-  for (let round = 0; round < rounds; round++) {
-    if (calls === 1) collectGarbage();
-    const [cpuBefore, wallBefore] = [process.cpuUsage(), performance.now()];
-    for (let call = 0; call < calls; call++) await work();
-    const { user, system } = process.cpuUsage(cpuBefore);
-    costs.push({ cpuMs: (user + system) / 1000 / calls, wallMs: (performance.now() - wallBefore) / calls });
-  }
-  const median = (of: keyof Cost): number => costs.map((cost) => cost[of]).sort((a, b) => a - b)[rounds >> 1] ?? 0;
-  return { cpuMs: median("cpuMs"), wallMs: median("wallMs") };
-}
-
-const show = ({ cpuMs, wallMs }: Cost): string => `${Number(cpuMs.toPrecision(3))} (${Number(wallMs.toPrecision(3))})`;
-const row = (...cells: readonly unknown[]): void => console.log(`| ${cells.join(" | ")} |`);
-
-function header(title: string, ...columns: readonly string[]): void {
-  console.log(`\n${title}\n`);
-  row(...columns);
-  row(...columns.map(() => "---"));
+function section(title: string, ...columns: readonly string[]): void {
+  console.log(`\n${title}`);
+  header(...columns);
 }
 
 async function appendInBatches(store: Store, id: string, entries: readonly LogEntry[]): Promise<void> {
@@ -72,7 +54,7 @@ async function measureGrowth(name: string, store: Store): Promise<void> {
     let seq = size;
     const append = await costOf(async () => lease?.append([entry(++seq)]), plan);
     await lease?.release();
-    if (!isWarmUp) row(name, size, show(append), show(read), show(leasing));
+    if (!isWarmUp) row(name, size, cpuAndWall(append), cpuAndWall(read), cpuAndWall(leasing));
   }
 }
 
@@ -107,11 +89,11 @@ async function measureReopening(stores: ReadonlyMap<string, Store>, dir: string)
       .trimEnd()
       .split("\n")
       .map((line) => JSON.parse(line));
-  });
-  row("reading and parsing the file", show(baseline), "1");
+  }, ON_CLEAN_HEAP);
+  row("reading and parsing the file", cpuAndWall(baseline), "1");
   for (const [name, store] of stores) {
-    const cost = await costOf(() => agentOn(store).session(session).resume());
-    row(name, show(cost), (cost.cpuMs / baseline.cpuMs).toFixed(2));
+    const cost = await costOf(() => agentOn(store).session(session).resume(), ON_CLEAN_HEAP);
+    row(name, cpuAndWall(cost), (cost.cpuMs / baseline.cpuMs).toFixed(2));
   }
 }
 
@@ -135,15 +117,22 @@ async function measurePauses(name: string, store: Store): Promise<void> {
   }
   await pause(200);
   const before = await retainedBytes();
-  const cost = await costOf(() => pause(PAUSED_SESSIONS), { rounds: 1 });
+  const cost = await costOf(() => pause(PAUSED_SESSIONS), { ...ON_CLEAN_HEAP, rounds: 1 });
   const addedMb = ((await retainedBytes()) - before) / 1e6;
   const each = { cpuMs: cost.cpuMs / PAUSED_SESSIONS, wallMs: cost.wallMs / PAUSED_SESSIONS };
-  const page = await costOf(() => agent.sessions.list({ status: "paused" }));
-  row(name, addedMb.toFixed(2), show(each), show(page), show(await costOf(() => store.abandoned(), { rounds: 1 })));
+  const page = await costOf(() => agent.sessions.list({ status: "paused" }), ON_CLEAN_HEAP);
+  row(
+    name,
+    addedMb.toFixed(2),
+    cpuAndWall(each),
+    cpuAndWall(page),
+    cpuAndWall(await costOf(() => store.abandoned(), { ...ON_CLEAN_HEAP, rounds: 1 })),
+  );
   await agent.close();
 }
 
-const dir = mkdtempSync(join(tmpdir(), "halyard-bench-"));
+using scratch = scratchFolder();
+const dir = scratch.path;
 const url = process.env.HALYARD_TEST_POSTGRES_URL;
 const pool = url ? new pg.Pool({ connectionString: url }) : undefined;
 const schema = `bench_${process.pid}`;
@@ -151,14 +140,13 @@ const stores = new Map([["file", fileStore(dir)]]);
 if (pool) stores.set("PostgreSQL", postgresStore(pool, { schema }));
 try {
   console.log("Times are milliseconds of CPU, with wall time in brackets.");
-  header("As the log grows", "Store", "Entries", "Append", "Read the last five", "Take and release the lease");
+  section("As the log grows", "Store", "Entries", "Append", "Read the last five", "Take and release the lease");
   for (const [name, store] of stores) await measureGrowth(name, store);
-  header(`Reopening ${TURNS} turns`, "Store", "Time", "CPU ratio");
+  section(`Reopening ${TURNS} turns`, "Store", "Time", "CPU ratio");
   await measureReopening(stores, dir);
-  header(`${PAUSED_SESSIONS} paused sessions`, "Store", "MB retained", "Run to a pause", "List 100", "Find abandoned");
+  section(`${PAUSED_SESSIONS} paused sessions`, "Store", "MB retained", "Run to a pause", "List 100", "Find abandoned");
   for (const [name, store] of stores) await measurePauses(name, store);
 } finally {
-  rmSync(dir, { recursive: true, force: true });
   await pool?.query(`DROP SCHEMA IF EXISTS ${schema} CASCADE`);
   await pool?.end();
 }

@@ -1,5 +1,7 @@
 import { createAgent, type ModelRequest } from "halyard";
 import { callsTool, says, scriptedModel } from "halyard/testing";
+import { costOf } from "./support/measure.js";
+import { header, percent, row } from "./support/table.js";
 import { catalogue } from "./tool-search/catalogue.js";
 import { QUERIES } from "./tool-search/queries.js";
 
@@ -29,17 +31,13 @@ async function search(copies: number): Promise<{ misses: string[]; cpuMs: number
     return (replies.shift() ?? says("Done.")) as never;
   };
   await using agent = createAgent({ tools: toolsFor(copies, true), compaction: false, deps: { callModel } });
-  const before = process.cpuUsage();
-  await agent.run("Go");
-  const { user, system } = process.cpuUsage(before);
+  const { cpuMs } = await costOf(() => agent.run("Go"), { rounds: 1 });
   const results = last?.messages.flatMap(({ content }) => content.filter(({ type }) => type === "tool_result")) ?? [];
   const misses = QUERIES.filter(([, tool], index) => !JSON.stringify(results[index]).includes(`${tool}"`));
-  return { misses: misses.map(([query]) => query), cpuMs: (user + system) / 1000 };
+  return { misses: misses.map(([query]) => query), cpuMs };
 }
 
-const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
-
-console.log(`| Tools | All loaded | Deferred | Portable | CPU for ${QUERIES.length} searches |\n|---|---|---|---|---|`);
+header("Tools", "All loaded", "Deferred", "Portable", `CPU ms for ${QUERIES.length} searches`);
 for (const copies of [1, 10]) {
   const all = await firstRequestTokens(copies, false, true);
   const shares = [];
@@ -48,7 +46,7 @@ for (const copies of [1, 10]) {
     shares.push(`${tokens} (${percent(tokens / all)})`);
   }
   const { cpuMs } = await search(copies);
-  console.log(`| ${copies * 500} | ${all} tokens | ${shares.join(" | ")} | ${cpuMs.toFixed(0)} ms |`);
+  row(copies * 500, `${all} tokens`, ...shares, cpuMs);
 }
 const { misses } = await search(1);
 const found = QUERIES.length - misses.length;
