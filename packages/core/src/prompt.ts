@@ -2,6 +2,7 @@ import { type EntryDraft, type Inventory, reminder } from "./entries.js";
 import { collectAnswers } from "./extension.js";
 import type { SystemSection } from "./model.js";
 import { inventory, type PromptSection, promptSections } from "./points.js";
+import { Redactor, redact } from "./redaction.js";
 import type { RunScope } from "./scope.js";
 
 interface Rendered {
@@ -70,9 +71,12 @@ function sectionsOf(run: RunScope): Promise<PromptSection[]> {
 }
 
 function render(sections: readonly PromptSection[], run: RunScope): Promise<Rendered[]> {
+  const redactor = new Redactor(run.handlers(redact));
   return Promise.all(
     sections.map(async (section) => {
-      const text = (await section.render(run)) ?? "";
+      const whole = (await section.render(run)) ?? "";
+      // A reminder is also kept as state, to be compared and restated.
+      const text = section.placement === "reminder" && whole !== "" ? redactor.text(whole, "prompt") : whole;
       return { section, text: /\S/.test(text) ? text.toWellFormed() : "" };
     }),
   );

@@ -1,6 +1,7 @@
-import type { EntryDraft } from "./entries.js";
+import type { EntryDraft, StateChanges } from "./entries.js";
 import { definePoint, type Extension, indexHandlers } from "./extension.js";
 import { type ContentBlock, isBlankText } from "./messages.js";
+import { pinnedKey } from "./services.js";
 
 /** Gives `text` without its secrets. It may be shown its own output, which it should leave as it is. */
 export type Redact = (text: string, where: { readonly kind: "prompt" | "result" | "export" }) => string;
@@ -75,10 +76,23 @@ export class Redactor {
         // A refusal has been through no after-tool handler.
         const content =
           draft.isError && typeof draft.content === "string" ? this.text(draft.content, "result") : draft.content;
-        return { ...draft, content, attachments: draft.attachments && this.blocks(draft.attachments, "result") };
+        const attachments = draft.attachments && this.blocks(draft.attachments, "result");
+        return { ...draft, content, attachments, state: draft.state && this.#state(draft.state) };
       }
+      case "state_changed":
+        return { ...draft, state: this.#state(draft.state) };
       default:
         return draft;
     }
+  }
+
+  /** Pinned text is a copy of what the model was told, such as a skill with the user's arguments. */
+  #state(state: StateChanges): StateChanges {
+    return Object.fromEntries(
+      Object.entries(state).map(([key, value]) => [
+        key,
+        key.startsWith(pinnedKey("")) ? this.json(value, "prompt") : value,
+      ]),
+    );
   }
 }

@@ -17,9 +17,10 @@ export function redaction(hook: Redact): Extension {
       }),
       // A side request's question is never logged, and may hold a fetched page or a hook's input.
       on(aroundModel, (sample, next) => {
-        const { request, purpose } = sample;
+        if (sample.purpose === "turn") return next(sample);
+        const request = { ...sample.request, compaction: redactor.json(sample.request.compaction, "prompt") };
         const question = request.messages.at(-1);
-        if (purpose === "turn" || question?.role !== "user") return next(sample);
+        if (question?.role !== "user") return next({ ...sample, request });
         const messages = request.messages.with(-1, {
           ...question,
           content: redactor.blocks(question.content, "prompt"),

@@ -109,6 +109,8 @@ export class Session {
     }
     const forked = hub.session({ ...options, id });
     await fork(this.#handle, forked.#handle.session, at);
+    // Added hooks may be guards, and the log does not hold them.
+    for (const layer of this.#handle.layers) forked.#handle.layers.add(layer);
     return forked;
   }
 
