@@ -20,7 +20,7 @@ export * from "./model-facts.js";
 export { errorResult, OUTCOME_UNKNOWN } from "./open-calls.js";
 export * from "./outcome.js";
 export * from "./points.js";
-export { currentRequest, prepareRequest } from "./prepare.js";
+export { currentRequest, deliverQueuedInput, prepareRequest } from "./prepare.js";
 export type * from "./process.js";
 export { renderPrompt, sentSections } from "./prompt.js";
 export { type QueryParams, query } from "./query.js";

@@ -1,5 +1,5 @@
 import type { Failure, ModelRequest, RunScope, Sample, Sampled } from "@halyard/core";
-import { ModelError, NO_CHARGE } from "@halyard/core";
+import { currentRequest, deliverQueuedInput, ModelError, NO_CHARGE } from "@halyard/core";
 import { decideRetry, FIRST_TRY } from "./decide.js";
 import type { RetryPolicy } from "./policy.js";
 import type { SharedLimits, Wait } from "./shared-limits.js";
@@ -20,15 +20,17 @@ export type Next = (sample: Sample) => Promise<Sampled>;
 export async function attemptRepeatedly(sample: Sample, next: Next, run: RunScope, agent: Retrying): Promise<Sampled> {
   const { policy, limits, fallbackModel } = agent;
   const { clock } = run.deps;
-  const { request, signal, isBackground } = sample;
+  const { signal, isBackground } = sample;
+  let { request } = sample;
   let wait = limits.queue(request, clock.now());
   if (wait && isBackground) return { failure: wait.failure, charge: NO_CHARGE };
 
   for (let state = FIRST_TRY; ; ) {
     if (wait) await waitForTurn(wait, state.failures + 1, sample, run, agent);
     if (signal.aborted) return abortedBy(signal);
+    if (wait && sample.purpose === "turn") request = await withQueuedInput(request, run);
 
-    const sent = state.streams ? sample : { ...sample, request: { ...request, stream: false } };
+    const sent: Sample = { ...sample, request: state.streams ? request : { ...request, stream: false } };
     const watchdog = new Watchdog(sent, policy, run);
     let sampled: Sampled;
     try {
@@ -55,6 +57,14 @@ export async function attemptRepeatedly(sample: Sample, next: Next, run: RunScop
     limits.noteRateLimit(request, wait, now);
     wait = limits.queue(request, now);
   }
+}
+
+/** A wait can be long, and the model must not act before it has heard what a user said meanwhile. */
+async function withQueuedInput(request: ModelRequest, run: RunScope): Promise<ModelRequest> {
+  if (run.view.queuedInput.size === 0) return request;
+  await deliverQueuedInput(run);
+  const { messages, resumptionToken } = currentRequest(run);
+  return { ...request, messages, resumptionToken };
 }
 
 export function isFast({ speed, model }: ModelRequest, run: RunScope): boolean {
