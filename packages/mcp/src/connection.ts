@@ -77,6 +77,11 @@ export class Connection {
     this.#connected().catch(() => {});
   }
 
+  /** Resolves when the attempt to connect that is under way has ended, either way. */
+  async attempted(): Promise<void> {
+    await this.#connecting?.catch(() => {});
+  }
+
   /** Connects first if need be. A request is made again only if the server has refused it unseen. */
   async request<Result>(
     run: RunScope,

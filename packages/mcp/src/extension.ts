@@ -1,4 +1,5 @@
 import {
+  abortable,
   beforeRun,
   contributedPrompts,
   type Extension,
@@ -10,8 +11,8 @@ import {
   type RunScope,
   textOf,
 } from "@halyard/core";
-import { type AnyTool, expectsLateTools, tools } from "@halyard/tools";
-import { nameSafe } from "./names.js";
+import { type AnyTool, dispatched, expectsLateTools, tools } from "@halyard/tools";
+import { nameSafe, plainName } from "./names.js";
 import { instructionsOf, Offers } from "./offers.js";
 import type { McpClientOptions } from "./options.js";
 import { ConnectionPool } from "./pool.js";
@@ -45,6 +46,16 @@ export function mcpClient(options: McpClientOptions): McpExtension {
   function connect(run: RunScope): undefined {
     serversOf(run).mayConnect = true;
     serversOf(run).connections();
+  }
+
+  /** A call from before a restart, perhaps approved, would find no tool while its server is still starting. */
+  async function connectForOpenCalls(run: RunScope): Promise<undefined> {
+    connect(run);
+    const names = run.view.openCalls.map((call) => dispatched(call).name);
+    const needed = serversOf(run)
+      .connections()
+      .filter(({ server, catalog }) => !catalog && names.some((name) => name.startsWith(plainName(server.name, ""))));
+    await abortable(Promise.all(needed.map((connection) => connection.attempted())), run.signal);
   }
 
   async function toolsOf(run: RunScope): Promise<readonly AnyTool[]> {
@@ -81,7 +92,7 @@ export function mcpClient(options: McpClientOptions): McpExtension {
   return {
     name: "mcp",
     handlers: [
-      on(beforeRun, (_moment, run) => connect(run)),
+      on(beforeRun, ({ isResumed }, run) => (isResumed ? connectForOpenCalls(run) : connect(run))),
       on(tools, toolsOf),
       on(expectsLateTools, (run) => serversOf(run).connections().length > 0),
       on(promptSections, () => sections),

@@ -2,6 +2,7 @@ export { flagOf, judge } from "./authorization.js";
 export { type BackgroundTask, BackgroundTasks, backgroundTaskTools } from "./background-tasks.js";
 export * from "./checkpoints.js";
 export { sessionContext } from "./context.js";
+export { dispatched } from "./dispatch.js";
 export { explainCall } from "./explain.js";
 export * from "./points.js";
 export { INHERITED_RESULTS_STATE_KEY } from "./read-result.js";
