@@ -1,4 +1,4 @@
-import type { AgentEvent, Awaitable, Extension, PromptSection, RunScope } from "@halyard/core";
+import type { Awaitable, Extension, Projection, PromptSection, RunScope } from "@halyard/core";
 import {
   afterRun,
   messageOf,
@@ -49,7 +49,6 @@ export function longTermMemory(config: MemoryConfig): Extension {
       return path === undefined ? undefined : open(path);
     });
   const recallOf = (run: RunScope): Recall => run.local(Recall, () => new Recall(run));
-  const conversationOf = (run: RunScope): Conversation => run.local(Conversation, () => new Conversation());
 
   const toolList = [memoryTool(folderOf)];
   const indexSection: PromptSection = {
@@ -61,10 +60,10 @@ export function longTermMemory(config: MemoryConfig): Extension {
     },
   };
 
-  function startUpkeep(folder: MemoryFolder, conversation: string, run: RunScope): void {
+  function startUpkeep(folder: MemoryFolder, text: string, run: RunScope): void {
     const work = withSequel(run, closing.signal, async (sequel) => {
       try {
-        await extract(folder, conversation, sequel);
+        await extract(folder, text, sequel);
         await consolidateIfDue(folder, sequel);
       } catch (error) {
         sequel.emit(warning("memory_not_updated", `Memory was not updated: ${messageOf(error)}`));
@@ -75,21 +74,20 @@ export function longTermMemory(config: MemoryConfig): Extension {
 
   return {
     name: "memory",
+    projections: [conversation],
     handlers: [
       on(tools, async (run) => ((await folderOf(run)) ? toolList : NO_TOOLS)),
       on(promptSections, () => [indexSection]),
       on(observe, (event, run) => {
-        if (event.type !== "message" && event.type !== "tool_finished") return;
-        conversationOf(run).add(event);
         if (event.type === "message" && event.origin === "user")
           recallOf(run).start(folderOf(run), textOf(event.message.content, "\n"));
       }),
       on(prepare, (_, run) => ({ append: recallOf(run).take() })),
       on(afterRun, async ({ status }, run) => {
-        const { text, hasSaved } = conversationOf(run);
+        const { said, hasSaved } = run.view.state(conversation);
         const isWorthReading = config.extract && status === "completed" && !hasSaved && !run.view.setup?.parentId;
         const folder = isWorthReading && (await folderOf(run));
-        if (folder) startUpkeep(folder, text, run);
+        if (folder) startUpkeep(folder, abridged(said.join("")), run);
         return undefined;
       }),
     ],
@@ -103,18 +101,23 @@ export function longTermMemory(config: MemoryConfig): Extension {
 
 const NO_TOOLS = [] as const;
 
-/** What the user and the model said in a run. Tool output stays out, so that a web page cannot plant a memory. */
-class Conversation {
-  text = "";
-  hasSaved = false;
+/**
+ * What the user and the model said in the latest run, also before a pause or a crash. Tool output stays out, so
+ * that a web page cannot plant a memory.
+ */
+const conversation: Projection<{ readonly said: string[]; hasSaved: boolean }> = {
+  initial: () => ({ said: [], hasSaved: false }),
+  fold(state, entry) {
+    if (entry.type === "run_started") return conversation.initial();
+    if (entry.type === "tool_finished") state.hasSaved ||= entry.toolName === "Memory" && entry.content === "Saved.";
+    if (entry.type !== "message" || entry.origin === "harness") return state;
+    const text = textOf(entry.message.content, "\n");
+    if (text !== "") state.said.push(`${entry.message.role}: ${text}\n\n`);
+    return state;
+  },
+};
 
-  add(event: AgentEvent): void {
-    if (event.type === "tool_finished") this.hasSaved ||= event.toolName === "Memory" && event.content === "Saved.";
-    if (event.type !== "message" || event.origin === "harness") return;
-    const said = textOf(event.message.content, "\n");
-    if (said === "") return;
-    const text = `${this.text}${event.message.role}: ${said}\n\n`;
-    const half = MAX_CONVERSATION_CHARS / 2;
-    this.text = text.length > MAX_CONVERSATION_CHARS ? `${text.slice(0, half - 5)}\n[…]\n${text.slice(-half)}` : text;
-  }
+function abridged(text: string): string {
+  const half = MAX_CONVERSATION_CHARS / 2;
+  return text.length > MAX_CONVERSATION_CHARS ? `${text.slice(0, half - 5)}\n[…]\n${text.slice(-half)}` : text;
 }

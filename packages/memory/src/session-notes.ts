@@ -1,5 +1,5 @@
 import type { ContentBlock, Extension, LogEntry, Projection, RunScope, SessionNotes } from "@halyard/core";
-import { askModel, messageOf, on, prepare, sessionNotes, textOf, warning } from "@halyard/core";
+import { afterRun, askModel, messageOf, on, prepare, sessionNotes, textOf, warning, withSequel } from "@halyard/core";
 
 const STATE_KEY = "sessionNotes";
 /** The notes are brought up to date each time the conversation has grown by this much. */
@@ -58,6 +58,13 @@ function lineOf(entry: LogEntry): { text: string; fullChars: number } | undefine
 
 /** Keeps a running summary in the background, so that compaction can do without a model call of its own. */
 export function keepSessionNotes(): Extension {
+  /** The updates that follow a run, by session. */
+  const sequels = new Map<string, Promise<void>>();
+  const closing = new AbortController();
+  const keyOf = ({ session }: RunScope): string => JSON.stringify([session.tenant, session.id]);
+  const isDue = (run: RunScope, dueAtChars: number): boolean =>
+    run.view.state(unnoted).fullChars >= dueAtChars && !sequels.has(keyOf(run));
+
   return {
     name: "session-notes",
     projections: [unnoted],
@@ -65,16 +72,34 @@ export function keepSessionNotes(): Extension {
       on(sessionNotes, (run) => notesOf(run)),
       on(prepare, (_, run) => {
         const job = run.local(unnoted, () => ({ isRunning: false, dueAtChars: UPDATE_AFTER_CHARS }));
+        // A run of one reply would be over before the notes are written, and would cancel them.
+        if (job.isRunning || !run.view.run?.turns || !isDue(run, job.dueAtChars)) return undefined;
         const { fullChars } = run.view.state(unnoted);
-        if (job.isRunning || fullChars < job.dueAtChars) return undefined;
+        const ended = new AbortController();
+        run.onClose(() => ended.abort());
         job.isRunning = true;
-        void update(run).then((isUpdated) => {
+        void update(run, run, ended.signal).then((isUpdated) => {
           job.dueAtChars = (isUpdated ? 0 : fullChars) + UPDATE_AFTER_CHARS;
           job.isRunning = false;
         });
         return undefined;
       }),
+      on(afterRun, ({ status }, run) => {
+        const { first, latest } = run.view.transcript.requests;
+        // Only a session that has had a second prompt is likely to get a third.
+        if (status !== "completed" || first === latest || !isDue(run, UPDATE_AFTER_CHARS)) return undefined;
+        const work = withSequel(run, closing.signal, async (sequel) => void (await update(run, sequel, sequel.signal)));
+        sequels.set(
+          keyOf(run),
+          work.finally(() => sequels.delete(keyOf(run))),
+        );
+        return undefined;
+      }),
     ],
+    async close() {
+      closing.abort();
+      await Promise.allSettled(sequels.values());
+    },
   };
 }
 
@@ -82,21 +107,22 @@ function notesOf({ view }: RunScope): SessionNotes | undefined {
   return view.values.get(STATE_KEY) as SessionNotes | undefined;
 }
 
-async function update(run: RunScope): Promise<boolean> {
+/** Brings the notes of `run` up to date. `scope` asks and logs: the run itself, or its sequel. */
+async function update(run: RunScope, scope: RunScope, signal: AbortSignal): Promise<boolean> {
   const coversSeq = run.view.seq;
   const since = run.view.state(unnoted).lines.map(({ text }) => text);
   const prompt = `# Notes so far\n${notesOf(run)?.text ?? "None."}\n\n# Since then\n${since.join("\n\n")}`;
-  const ended = new AbortController();
-  run.onClose(() => ended.abort());
   try {
     const question = { purpose: "session_notes", system: INSTRUCTIONS, prompt, maxOutputTokens: 4096 };
-    const { reply, failure } = await askModel(run, { ...question, isBackground: true, signal: ended.signal });
+    const { reply, failure } = await askModel(scope, { ...question, isBackground: true, signal });
     const text = failure ? "" : textOf(reply.content).trim();
     if (text === "") throw new Error(failure?.message ?? "The model wrote nothing.");
-    await run.append({ type: "state_changed", state: { [STATE_KEY]: { text, coversSeq } } });
+    await scope.append({ type: "state_changed", state: { [STATE_KEY]: { text, coversSeq } } });
     return true;
   } catch (error) {
-    run.emit(warning("session_notes_failed", `The session notes were not updated: ${messageOf(error)}`));
+    if (!signal.aborted) {
+      scope.emit(warning("session_notes_failed", `The session notes were not updated: ${messageOf(error)}`));
+    }
     return false;
   }
 }
