@@ -11,9 +11,14 @@ export function imageFacts(base64: string): ImageFacts | undefined {
   return facts && facts.width > 0 && facts.height > 0 ? facts : undefined;
 }
 
-/** The pages that a PDF shows without being unpacked. Zero if it compresses its page tree. */
+const PDF_PAGE = /\/Type\s*\/Page\b/g;
+/** A page's drawing is a stream that states only its length and filter. Fonts and images state more. */
+const PDF_DRAWING = /<<\s*(?:\/(?:Length\s+\d+(?:\s+\d+\s+R)?|Filter\s*\/\w+)\s*){1,2}>>\s*stream/g;
+
+/** The pages that a PDF shows without being unpacked. Most compress their page tree, and then this is a little high. */
 export function visiblePdfPages(base64: string): number {
-  return bytesAt(base64, 0, base64.length).match(/\/Type\s*\/Page\b/g)?.length ?? 0;
+  const bytes = bytesAt(base64, 0, base64.length);
+  return (bytes.match(PDF_PAGE) ?? bytes.match(PDF_DRAWING))?.length ?? 0;
 }
 
 function fixedHeaderFacts(head: string): ImageFacts | undefined {
