@@ -1,9 +1,13 @@
 // npx tsx bench/agents.ts
-// What an in-process subagent costs on the default store, with a model that costs nothing.
+// What an in-process subagent costs, with a model that costs nothing.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { type Agent, type CallModel, createAgent, defineTool, type ModelRequest } from "halyard";
+import { type Agent, type AgentOptions, type CallModel, createAgent, defineTool, type ModelRequest } from "halyard";
 import { codingTools } from "halyard/coding";
+import { fileStore } from "halyard/file-store";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage = runInNewContext("gc") as () => void;
@@ -14,7 +18,13 @@ const noop = defineTool({
   inputSchema: { type: "object" },
   call: () => "Ok",
 });
-const TOOL_SETS = { "one tool": [noop], "coding tools": [noop, ...codingTools()] };
+const folder = mkdtempSync(join(tmpdir(), "halyard-bench-"));
+const tools = [noop, ...codingTools()];
+const SETUPS: { name: string; options: AgentOptions; runs: number }[] = [
+  { name: "one tool", options: { tools: [noop] }, runs: 200 },
+  { name: "coding tools", options: { tools }, runs: 200 },
+  { name: "coding tools, file store", options: { tools, store: fileStore(folder) }, runs: 15 },
+];
 const TURNS = 20;
 
 let calls = 0;
@@ -29,15 +39,15 @@ function cpuMs(): number {
 
 const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1] ?? 0;
 
-function boot(tools: (typeof TOOL_SETS)[keyof typeof TOOL_SETS], callModel: CallModel): Agent {
-  return createAgent({ tools, agents: {}, agentLimits: { maxConcurrent: 10_000 }, deps: { callModel } });
+function boot(options: AgentOptions, callModel: CallModel): Agent {
+  return createAgent({ ...options, agents: {}, agentLimits: { maxConcurrent: 10_000 }, deps: { callModel } });
 }
 
 /** From one request to the next: the parent's own after an ordinary call, or a new child's first. */
-async function cpuOf(tools: Parameters<typeof boot>[0], runs: number): Promise<number[]> {
+async function cpuOf(options: AgentOptions, runs: number): Promise<number[]> {
   const spans = { turn: [] as number[], start: [] as number[], end: [] as number[] };
   let open: { kind: keyof typeof spans; since: number } | undefined;
-  const agent = boot(tools, (request) => {
+  const agent = boot(options, (request) => {
     if (open) spans[open.kind].push(cpuMs() - open.since);
     const turn = request.messages.length >> 1;
     const kind = isChild(request) ? "end" : turn % 2 === 0 ? "turn" : "start";
@@ -50,14 +60,14 @@ async function cpuOf(tools: Parameters<typeof boot>[0], runs: number): Promise<n
 }
 
 /** The heap that each child holds while it waits for its model, with its entries in its parent's log. */
-async function liveKilobytes(tools: Parameters<typeof boot>[0], children: number): Promise<number> {
+async function liveKilobytes(options: AgentOptions, children: number): Promise<number> {
   const heap = (): number => {
     collectGarbage();
     return process.memoryUsage().heapUsed;
   };
   const waiting: (() => void)[] = [];
   let [before, after] = [0, 0];
-  const agent = boot(tools, async (request) => {
+  const agent = boot(options, async (request) => {
     if (isChild(request)) {
       await new Promise<void>((resolve) => {
         if (waiting.push(resolve) < children) return;
@@ -84,11 +94,14 @@ const columns = [
   "KB each of 500",
 ];
 console.log(`| | ${columns.join(" | ")} |\n|---|${"---|".repeat(columns.length)}`);
-for (const [name, tools] of Object.entries(TOOL_SETS)) {
-  await cpuOf(tools, 200);
-  const [turn = 0, start = 0, end = 0] = await cpuOf(tools, 200);
-  await liveKilobytes(tools, 50);
-  const kilobytes = [await liveKilobytes(tools, 50), await liveKilobytes(tools, 500)].map((value) => value.toFixed(0));
+for (const { name, options, runs } of SETUPS) {
+  await cpuOf(options, runs);
+  const [turn = 0, start = 0, end = 0] = await cpuOf(options, runs);
+  await liveKilobytes(options, 50);
+  const kilobytes = [await liveKilobytes(options, 50), await liveKilobytes(options, 500)].map((value) =>
+    value.toFixed(0),
+  );
   const cells = [turn.toFixed(3), start.toFixed(3), ((start - turn) / turn).toFixed(2), end.toFixed(3), ...kilobytes];
   console.log(`| ${name} | ${cells.join(" | ")} |`);
 }
+rmSync(folder, { recursive: true });

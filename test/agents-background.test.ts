@@ -203,3 +203,22 @@ test.each([{}, { run_in_background: true }, { subagent_type: "fork" }])(
   },
   30_000,
 );
+
+test("a name is taken once in a session, and is free again in a fork of it", async () => {
+  const named = startsAgent("Child", { run_in_background: true, name: "scout" });
+  const { agent, model } = scriptedAgent(
+    byPrompt({
+      Root: [named, says("Done.")],
+      Again: [named, says("Taken.")],
+      Anew: [named, says("Free.")],
+      Child: [says("Gold.")],
+    }),
+    { agents: {} },
+  );
+  const { session } = await agent.run("Root");
+  const fork = await session.fork();
+  await session.run("Again");
+  await fork.run("Anew");
+  expect(resultsIn(requestsOf(model, "Again").at(-1)).at(-1).content).toContain('already an agent named "scout"');
+  expect(resultsIn(requestsOf(model, "Anew").at(-1)).at(-1).content).toContain("Started agent-");
+});

@@ -3,10 +3,18 @@ import { join } from "node:path";
 import { createAgent, memoryStore } from "halyard";
 import { codingTools } from "halyard/coding";
 import { deferred } from "halyard/core";
-import { callsTool, says, together } from "halyard/testing";
+import { callsTool, fakeClock, says, together } from "halyard/testing";
 import { expect, test, vi } from "vitest";
 import { byPrompt, requestsOf, startsAgent, textIn } from "./support/agents.js";
-import { httpAgent, resultsIn, scriptedAgent, simpleTool, tempFolder, untilAborted } from "./support/index.js";
+import {
+  httpAgent,
+  isProcessAlive,
+  resultsIn,
+  scriptedAgent,
+  simpleTool,
+  tempFolder,
+  untilAborted,
+} from "./support/index.js";
 
 const namesIn = (request) => request.tools.map(({ name }) => name);
 const lastResults = (model, prompt) => resultsIn(requestsOf(model, prompt).at(-1));
@@ -469,4 +477,49 @@ test("rewinding the root takes back a child's edits too", async () => {
   expect(readdirSync(cwd)).toEqual(["new.txt"]);
   await session.rewindFiles({ to: 1 });
   expect(readdirSync(cwd)).toEqual([]);
+});
+
+test("when the parent's cache has expired, one fork writes it and the others read it", async () => {
+  const jobs = [1, 2, 3].map((n) => `Part ${n}`);
+  const clock = fakeClock();
+  const slow = simpleTool("slow", () => clock.advance(6 * 60_000));
+  const { agent, events } = scriptedAgent(
+    byPrompt({
+      Root: [
+        together(callsTool("slow"), ...jobs.map((job) => startsAgent(job, { subagent_type: "fork" }))),
+        says("Ok."),
+      ],
+      Part: [says("Done.")],
+    }),
+    { tools: [slow], agents: {} },
+    { clock },
+  );
+  await agent.run(`Root\n${"The quick brown fox jumps over it. ".repeat(3000)}`);
+  const replies = events.filter(({ type, event }) => type === "child_event" && event.origin === "model");
+  expect(replies.filter(({ event }) => event.usage.cacheWriteTokens > 20_000)).toHaveLength(1);
+  expect(replies.filter(({ event }) => event.usage.cacheReadTokens > 20_000)).toHaveLength(2);
+});
+
+test("a type's own MCP server serves that child alone, and its session can be read and is deleted with the root", async () => {
+  const own = { command: process.execPath, args: [join(import.meta.dirname, "fixtures/mcp/server.mjs")] };
+  const { agent, model } = scriptedAgent(
+    byPrompt({
+      Root: [startsAgent("Child", { subagent_type: "user" }), says("Done.")],
+      Child: [callsTool("mcp__own__pid"), says("Asked.")],
+    }),
+    {
+      permissions: { allow: ["mcp__own"] },
+      agents: { user: { description: "Uses", prompt: "", tools: ["mcp__own"], mcpServers: [{ own }] } },
+    },
+  );
+  await agent.session({ id: "root" }).run("Root");
+  const pid = Number(/\d+/.exec(JSON.stringify(lastResults(model, "Child")[0].content))[0]);
+  expect(JSON.stringify(requestsOf(model, "Root"))).not.toContain("mcp__own");
+
+  const [{ id }] = (await agent.sessions.list({ parentId: "root" })).sessions;
+  expect(JSON.stringify(await agent.session({ id }).messages())).toContain("Asked.");
+  await agent.sessions.delete({ id: "root" });
+  expect((await agent.sessions.list({ parentId: "root" })).sessions).toEqual([]);
+  await agent.close();
+  expect(isProcessAlive(pid)).toBe(false);
 });

@@ -1,10 +1,9 @@
 import type { Approval, Ending, EntryDraft, RunScope, Transition } from "@halyard/core";
-import { deferred, firstAnswer, messageOf, onAbort, warning } from "@halyard/core";
+import { deferred, messageOf, onAbort, warning } from "@halyard/core";
 import { BackgroundTasks } from "@halyard/tools";
 import { answersUnder, raised } from "./approvals.js";
 import type { ChildRequest } from "./backend.js";
 import { stateChange, valuesUnder } from "./lineage.js";
-import { backgroundEnded } from "./points.js";
 import { Progress, type Supervision } from "./progress.js";
 import { emptySummary, notificationId, notificationOf, type Outcome, reportOf, STOPPED } from "./report.js";
 import { WORKTREE_KEY_PREFIX } from "./worktrees/worktrees.js";
@@ -82,7 +81,12 @@ export class BackgroundAgents {
 
   /** A resumed run takes its children up again. A new one reports those that the last one left behind. */
   async open(isResumed: boolean): Promise<EntryDraft[]> {
-    if (!isResumed) return this.#abandon("superseded");
+    if (!isResumed) {
+      // A forked session has its original's records, and must not wake the original's children.
+      const foreign = this.#logged().filter(({ request }) => request.parentId !== this.#run.session.id);
+      const forgotten = foreign.map(({ request }) => stateChange(KEY_PREFIX + request.id, null));
+      return [...(await this.#abandon("superseded")), ...forgotten];
+    }
     for (const logged of this.#logged().filter(({ isIdle }) => !isIdle)) {
       const { request } = logged;
       const answers = { ...request.answers, ...answersUnder(request.id, this.#run) };
@@ -169,8 +173,11 @@ export class BackgroundAgents {
     const { request } = this.#find(id) as Logged;
     const wasCutShort = summary.status === "aborted";
     const isParked = wasCutShort && live.stoppedFor === "pause";
-    const entries = isParked ? [] : await this.#news(request, outcome, live.stoppedFor === "request");
-    if (wasCutShort && !isParked && live.stoppedFor !== "request") this.#warnOfStop(request);
+    // Whoever asked it to stop gets its report in answer.
+    const isNews = !isParked && live.stoppedFor !== "request";
+    const needsReply = !(wasCutShort && this.#isClosing) && !run.signal.aborted;
+    const entries = isNews ? [{ ...(await notificationOf(request, outcome, run)), needsReply }] : [];
+    if (isNews && wasCutShort) this.#warnOfStop(request);
 
     // Nothing waits from here to the append, so that no message can slip in between.
     const logged = this.#find(id) as Logged;
@@ -181,15 +188,6 @@ export class BackgroundAgents {
     const goesOn = messages.length > 0 && !wasCutShort && (live.stoppedFor ?? "pause") === "pause";
     const reported = run.append(...entries, stateChange(WORKTREE_KEY_PREFIX + id, null), retired(logged));
     await Promise.all([reported, goesOn && this.#launch(this.#nextRun(logged, messages.join("\n\n")))]);
-  }
-
-  async #news(request: ChildRequest, outcome: Outcome, isKnown: boolean): Promise<readonly EntryDraft[]> {
-    const run = this.#run;
-    const end = { request, summary: outcome.summary, report: reportOf(outcome) };
-    const own = await firstAnswer(run.handlers(backgroundEnded), end, run);
-    if (own || isKnown) return own ?? [];
-    const needsReply = !this.#isClosing || outcome.summary.status !== "aborted";
-    return [{ ...(await notificationOf(request, outcome, run)), needsReply: needsReply && !run.signal.aborted }];
   }
 
   /** Reports the children that the log shows at work, and that nobody will take up again. */

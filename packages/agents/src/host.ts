@@ -31,7 +31,7 @@ export interface AgentLimits {
 }
 
 /** A child's run, as the session layer takes it. */
-export interface ChildSession extends ChildControls {
+interface ChildSession extends ChildControls {
   readonly id: string;
   readonly parentId: string;
   readonly parent: RunScope;

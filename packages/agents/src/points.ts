@@ -1,4 +1,4 @@
-import { type Consult, definePoint, type EntryDraft, type RunScope, type RunSummary } from "@halyard/core";
+import { type Consult, definePoint, type RunScope } from "@halyard/core";
 import type { ChildRequest } from "./backend.js";
 
 /** Any yes gives a run the Agent tool, though the host has named no agent types. */
@@ -11,13 +11,3 @@ export interface ChildShape {
 
 /** Chain. What an Agent call is about to start. A throw refuses the call. */
 export const shapeChild = definePoint<Consult<ChildShape, Partial<ChildShape>>>("shape_child");
-
-export interface BackgroundEnd {
-  readonly request: ChildRequest;
-  readonly summary: RunSummary;
-  /** As the parent's model would be told, with why it stopped and where its worktree is. Not escaped. */
-  readonly report: string;
-}
-
-/** First answer. What to log in place of a background child's `<task-notification>`. */
-export const backgroundEnded = definePoint<Consult<BackgroundEnd, readonly EntryDraft[]>>("background_ended");

@@ -112,7 +112,7 @@ export const agents: Feature<AgentsOptions, AgentsMethods> = {
 };
 
 async function agentTool(wiring: Wiring): Promise<Extension[]> {
-  const { agents: types, coordinator }: AgentsOptions & { coordinator?: unknown } = wiring.options;
+  const { agents: types, coordinator } = wiring.options;
   if (types || coordinator !== undefined) return [await extensionOf(wiring)];
   const projects = await wiring.shared(runProjects);
   if (!projects) return [];
