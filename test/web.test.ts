@@ -93,12 +93,16 @@ describe("WebFetch", () => {
     const { get } = await site({
       "/bomb": answer(gzipSync(Buffer.alloc(50e6)), { "content-encoding": "gzip" }),
       "/deep": answer(`${"<div>".repeat(50_000)}x${"</div>".repeat(50_000)}`, html),
+      "/unclosed": answer(`<tr><td>cell</td></tr>${"<div>".repeat(50_000)}x`, html),
+      "/quoted": answer(`${"<blockquote>".repeat(21)}x`, html),
       "/long": answer(`${"a".repeat(40_000)}rest`),
       "/zip": answer("PK", { "content-type": "application/zip" }),
       "/gone": answer("No such page", {}, 404),
     });
     expect((await get("/bomb")).text).toContain("larger than");
-    expect((await get("/deep")).text).toContain("nested too deeply");
+    expect((await get("/deep")).text).toBe("x");
+    expect((await get("/unclosed")).text).toMatch(/cell.*x$/s);
+    expect((await get("/quoted")).text).toContain("nested more than 20 deep");
     expect((await get("/long")).text).toMatch(/4 more characters. Fetch again with offset 40000/);
     expect((await get("/long", { offset: 40_000 })).text).toBe("rest");
     expect((await get("/zip")).text).toContain("application/zip");
