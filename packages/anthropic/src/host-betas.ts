@@ -1,7 +1,8 @@
 import { isRecord } from "@halyard/core";
+import type { WireRequest } from "./wire-request.js";
 
 /** The betas in a client's `defaultHeaders`, which a request's own `anthropic-beta` header would replace. */
-export function hostBetas(client: object): string[] {
+function hostBetas(client: object): string[] {
   const options: unknown = Reflect.get(client, "_options");
   const given = isRecord(options) ? options.defaultHeaders : undefined;
   // The SDK wraps the headers once it has merged them with ANTHROPIC_CUSTOM_HEADERS.
@@ -10,4 +11,9 @@ export function hostBetas(client: object): string[] {
   return entries.flatMap(([name, value]) =>
     name.toLowerCase() === "anthropic-beta" ? (String(value ?? "").match(/[^,\s]+/g) ?? []) : [],
   );
+}
+
+/** With none of ours, the host's header is left to the SDK. */
+export function betasFor({ betas }: WireRequest, client: object): string[] | undefined {
+  return betas.length > 0 ? [...new Set([...hostBetas(client), ...betas])] : undefined;
 }
