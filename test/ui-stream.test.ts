@@ -136,6 +136,35 @@ test("a second tab that answers late catches up, and the call runs once", async 
   expect(pay).toHaveBeenCalledOnce();
 });
 
+test.each([
+  { inBackground: false, tools: ["tool-Agent: output-available"] },
+  {
+    inBackground: true,
+    tools: ["tool-Agent: output-available", "tool-pay: output-denied", "tool-pay: output-available"],
+  },
+])("a subagent's two approvals are answered (background: $inBackground)", async ({ inBackground, tools }) => {
+  const pay = vi.fn(() => "paid");
+  const delegates = callsTool("Agent", { description: "Pays", prompt: "Child", run_in_background: inBackground });
+  const pays = together(callsTool("pay", { to: "a" }), callsTool("pay", { to: "b" }));
+  const script = ({ request: { messages } }) =>
+    messages.length > 1 ? says("Done.") : JSON.stringify(messages).includes('"Child"') ? pays : delegates;
+  const { chat, parts, shown, settled, history } = chatOn(
+    scriptedAgent(script, { tools: [paying(pay)], agents: {} }).agent,
+  );
+  await chat.sendMessage({ text: "Go" });
+  for (const to of ["a", "b"]) {
+    const asking = () => parts().find(({ state }) => state === "approval-requested")?.approval;
+    await vi.waitFor(() => expect(asking()?.descriptor).toMatchObject({ toolName: "pay", input: { to } }), 5000);
+    await settled("paused");
+    await chat.addToolApprovalResponse({ id: asking().id, approved: to === "b" });
+  }
+  await settled("completed");
+  expect(shown().filter((line) => line.startsWith("tool-"))).toEqual(tools);
+  expect(pay.mock.calls.map(([input]) => input)).toEqual([{ to: "b" }]);
+  expect(plain(await history())).toEqual(plain(chat.messages));
+  await ai7.validateUIMessages({ messages: await history() });
+});
+
 test("a reload acts on an answer that was recorded and never resumed", async () => {
   const { agent } = scriptedAgent([callsTool("pay"), says("Done.")], { tools: [paying()] });
   const { chat, session, parts, shown } = chatOn(agent);

@@ -11,7 +11,7 @@ function App({ id }: { id: string }) {
   const [draft, setDraft] = useState("");
   const [problem, setProblem] = useState<Error>();
   const costUsd = chat.messages.reduce((sum, { metadata }) => sum + (metadata?.costUsd ?? 0), 0);
-  const isPaused = chat.messages.at(-1)?.metadata?.status === "paused";
+  const { status, pendingSteers = [] } = chat.messages.at(-1)?.metadata ?? {};
   const error = problem ?? chat.error;
 
   function submit(event: FormEvent) {
@@ -46,6 +46,7 @@ function App({ id }: { id: string }) {
           {chat.messages.map((message) => (
             <MessageView key={message.id} message={message} onAnswer={chat.addToolApprovalResponse} />
           ))}
+          {pendingSteers.length > 0 && <p className="steer pending">{pendingSteers.join("\n")}</p>}
         </fieldset>
       </main>
       <footer>
@@ -59,7 +60,7 @@ function App({ id }: { id: string }) {
             value={draft}
             onChange={(event) => setDraft(event.target.value)}
           />
-          {(chat.isRunning || isPaused) && (
+          {(chat.isRunning || status === "paused") && (
             <button type="button" disabled={!chat.isOnline} onClick={() => void chat.stop().catch(setProblem)}>
               Stop
             </button>

@@ -5,13 +5,12 @@ import type { Message } from "./use-session.js";
 
 export function MessageView({ message, onAnswer }: { message: Message; onAnswer: OnAnswer }) {
   const { role, parts, metadata } = message;
-  const { status, reason, pendingSteers = [] } = metadata ?? {};
+  const { status, reason } = metadata ?? {};
   return (
     <article className={role}>
       {parts.map((part, index) => (
         <PartView key={index} part={part} onAnswer={onAnswer} />
       ))}
-      {pendingSteers.length > 0 && <p className="steer pending">{pendingSteers.join("\n")}</p>}
       {status === "running" && <p className="note working">Working…</p>}
       {status === "aborted" && <p className="note">Stopped</p>}
       {(status === "failed" || status === "limit_reached") && <p className="note">Ended early: {reason}</p>}

@@ -6,8 +6,6 @@ export type ToolEntry = EventOf<"tool_started" | "tool_finished" | "approval_req
 interface Call {
   readonly block: ToolUseBlock;
   isShown?: boolean;
-  /** The approval that the part carries. */
-  asked?: Approval;
   isDenied?: boolean;
 }
 
@@ -19,7 +17,10 @@ export class ToolParts {
   readonly #send: (chunk: UIChunk) => void;
   readonly #canShowAnswers: boolean;
   readonly #unanswered = new Map<string, Approval>();
+  /** Those that have not finished. */
   #calls = new Map<string, Call>();
+  /** By approval id, the part that has asked for it. */
+  readonly #askers = new Map<string, Call>();
 
   constructor(send: (chunk: UIChunk) => void, canShowAnswers: boolean) {
     this.#send = send;
@@ -41,6 +42,7 @@ export class ToolParts {
     if (!call) return;
     if (entry.type === "tool_started") return this.#show(call, entry.input, entry.summary);
 
+    this.#calls.delete(entry.toolUseId);
     if (!call.isShown) this.#show(call, call.block.input);
     const { toolUseId: toolCallId, isError, data } = entry;
     const text = textOf(entry.content, "\n");
@@ -53,26 +55,40 @@ export class ToolParts {
   ask(): void {
     const asking = new Set<Call>();
     for (const approval of this.#unanswered.values()) {
-      const { id: approvalId, toolUseId: toolCallId } = approval;
-      const call = this.#calls.get(toolCallId);
-      if (!call || asking.has(call)) continue;
+      const { id: approvalId, toolName: name, input } = approval;
+      // A background subagent has no open call, so what it asks for gets a part of its own.
+      const call: Call = this.#askers.get(approvalId) ??
+        this.#calls.get(approval.toolUseId) ?? { block: { type: "tool_use", id: approvalId, name, input } };
+      if (asking.has(call)) continue;
       asking.add(call);
-      call.asked = approval;
-      if (!call.isShown) this.#show(call, approval.input, approval.summary);
-      this.#send({ type: "tool-approval-request", toolCallId, approvalId, approvalDescriptor: approval });
+      this.#askers.set(approvalId, call);
+      if (!call.isShown) this.#show(call, input, approval.summary);
+      this.#send({
+        type: "tool-approval-request",
+        toolCallId: call.block.id,
+        approvalId,
+        approvalDescriptor: approval,
+      });
     }
   }
 
   #answer({ approvalId, answer }: EventOf<"approval_resolved">): void {
-    const call = this.#calls.get(this.#unanswered.get(approvalId)?.toolUseId ?? "");
+    const isChilds = Boolean(this.#unanswered.get(approvalId)?.agentPath?.length);
+    const call = this.#askers.get(approvalId);
     this.#unanswered.delete(approvalId);
-    if (call?.asked?.id !== approvalId) return;
+    this.#askers.delete(approvalId);
+    if (!call) return;
     const approved = answer.behavior === "allow";
-    // A subagent goes on after a denial, so its call has an outcome of its own.
-    call.isDenied = !approved && !call.asked.agentPath?.length;
     const reason = approved ? undefined : answer.message;
-    if (!this.#canShowAnswers) return;
-    this.#send({ type: "tool-approval-response", approvalId, approved, ...(reason && { reason }) });
+    if (this.#canShowAnswers) {
+      this.#send({ type: "tool-approval-response", approvalId, approved, ...(reason && { reason }) });
+    }
+    // A subagent goes on after a denial, so its Agent call has an outcome of its own.
+    call.isDenied = !approved && !isChilds;
+    const toolCallId = call.block.id;
+    if (toolCallId !== approvalId) return;
+    if (approved) this.#send({ type: "tool-output-available", toolCallId, output: { text: "Approved." } });
+    else this.#send({ type: "tool-output-denied", toolCallId });
   }
 
   #show(call: Call, input: JsonObject, title?: string): void {
