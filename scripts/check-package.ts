@@ -3,8 +3,13 @@ import assert from "node:assert/strict";
 import { copyFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root, run, runIsolated, scratchFolder } from "./run.js";
+import { runtimes } from "./runtimes.js";
 
 const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as { exports: object };
+const NEEDS_A_PEER = /^\.\/(?:postgres|otel|temporal)\b/;
+const subpaths = Object.keys(exports)
+  .filter((path) => !NEEDS_A_PEER.test(path) && path !== "./package.json")
+  .map((path) => `halyard${path.slice(1)}`);
 
 function install(...specs: string[]): string {
   const folder = scratchFolder();
@@ -14,15 +19,21 @@ function install(...specs: string[]): string {
   return folder;
 }
 
-function checkConsumers(folder: string): void {
-  for (const file of ["by-import.mjs", "by-require.cjs"]) assert.equal(runIsolated(folder, "node", file), "ok\n");
+function checkConsumers(folder: string, programs: readonly string[]): void {
+  // With no optional peer and no AI SDK installed, each of these must load, and its declarations must compile.
+  const everything = subpaths.map((path, index) => `export * as subpath${index} from "${path}";\n`).join("");
+  for (const file of ["subpaths.mjs", "every-type.mts"]) writeFileSync(join(folder, file), everything);
+  for (const program of programs) {
+    runIsolated(folder, program, "subpaths.mjs");
+    for (const file of ["by-import.mjs", "by-require.cjs"]) assert.equal(runIsolated(folder, program, file), "ok\n");
+  }
   copyFileSync(join(folder, "typed.mts"), join(folder, "typed.cts"));
   const flags = ["--strict", "--noEmit", "--module", "nodenext", "--target", "es2022", "--types", "node"];
-  run(folder, "tsc", ...flags, "typed.mts", "typed.cts");
+  run(folder, "tsc", ...flags, "typed.mts", "typed.cts", "every-type.mts");
 }
 
 /** HOST-3: one file, in either module format, run where nothing is installed. */
-function checkBundles(folder: string): void {
+function checkBundles(folder: string, programs: readonly string[]): void {
   const elsewhere = scratchFolder();
   for (const [format, file] of [
     ["esm", "app.mjs"],
@@ -32,10 +43,11 @@ function checkBundles(folder: string): void {
       'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);';
     const flags = ["--bundle", "--platform=node", `--format=${format}`, `--outfile=${join(elsewhere, file)}`];
     run(folder, "esbuild", "by-import.mjs", ...flags, ...(format === "esm" ? [`--banner:js=${banner}`] : []));
-    assert.equal(runIsolated(elsewhere, "node", file, "--bundled"), "ok\n");
+    for (const program of programs) assert.equal(runIsolated(elsewhere, program, file, "--bundled"), "ok\n");
   }
 }
 
+const everyRuntime = runtimes();
 const packed = scratchFolder();
 run(root, "npm", "pack", "--pack-destination", packed);
 const tarball = join(packed, readdirSync(packed)[0] as string);
@@ -51,10 +63,11 @@ for (const file of readdirSync(join(root, "dist"))) {
 
 for (const zod of ["zod@4", "zod@3"]) {
   const folder = install(tarball, zod);
-  checkConsumers(folder);
-  checkBundles(folder);
+  const programs = zod === "zod@4" ? everyRuntime : [process.execPath];
+  checkConsumers(folder, programs);
+  checkBundles(folder, programs);
 }
 
 const fromGit = install(`git+file://${root}`, "zod@4");
-checkConsumers(fromGit);
+checkConsumers(fromGit, [process.execPath]);
 console.log(`The package and its ${Object.keys(exports).length} exports install and run.`);

@@ -38,7 +38,7 @@ describe.each([
     const calls = [chatCall(0, '{"a"', "echo"), chatCall(1, "{", "echo"), chatCall(0, ":1}"), chatCall(1, '"b":2}')];
     const { model, requests } = await openai([chat(["Look", "ing.", ...calls], "tool_calls"), chat(["Done"])]);
     const models = { "gpt-5": { prices: { input: 10, output: 100, cacheRead: 1 } } };
-    const { agent, eventsOf } = boot({ model, models, systemPrompt: "Be brief.", effort: "low", maxBudgetUsd: 5 });
+    const { agent, eventsOf } = boot({ model, models, systemPrompt: "Be brief.", effort: "max", maxBudgetUsd: 5 });
     const result = await agent.run("Go");
 
     expect(result.usage).toEqual({ inputTokens: 800, cacheReadTokens: 1200, cacheWriteTokens: 0, outputTokens: 40 });
@@ -47,7 +47,7 @@ describe.each([
     expect(reply).toMatchObject({ contextTokens: 1020, stopReason: "tool_use", response: { id: "chatcmpl-1" } });
     expect(reply.message.content.map(({ type }) => type)).toEqual(["text", "tool_use", "tool_use"]);
     expect(eventsOf("text_delta").map(({ text }) => text)).toEqual(["Look", "ing.", "Done"]);
-    expect(requests[1].reasoning_effort).toBe("low");
+    expect(requests[1].reasoning_effort).toBe("high");
     expect(requests[1].messages[0].content).toContain("Be brief.");
     expect(requests[1].messages.slice(-2).map(({ content }) => content)).toEqual(['{"a":1}', '{"b":2}']);
   });
@@ -186,6 +186,34 @@ describe.each([
     expect((await session.run("Two")).text).toBe("Short");
     expect(eventsOf("usage_recorded")).toMatchObject([{ purpose: "summary", model: "gpt-5" }]);
     expect(JSON.stringify(requests.at(-1))).not.toContain("word word");
+  });
+
+  it("reasoning that is refused is dropped, with the ids that depend on it", async () => {
+    const first = responses({ reasoning: "Hmm" }, { text: "Looking" }, { call: "echo" });
+    const stale = refusal(400, "It could not be verified", "invalid_encrypted_content");
+    const { model, requests } = await openai([first, stale, responses({ text: "Done" })], "responses");
+    expect((await boot({ model }).agent.run("Go")).text).toBe("Done");
+    expect(JSON.stringify(requests[1])).toContain("SEALED");
+    expect(JSON.stringify(requests[2])).not.toMatch(/SEALED|msg_1|fc_2/);
+  });
+
+  it("a file that the provider cannot take is taken out", async () => {
+    const { model, requests } = await openai([chat(["Done"])]);
+    const linked = { type: "document", source: { type: "url", url: "http://127.0.0.1/never-fetched.pdf" } };
+    expect((await boot({ model }).agent.run([linked])).text).toBe("Done");
+    expect(JSON.stringify(requests)).toContain("was taken out");
+  });
+
+  it("a subagent whose file names a Claude model runs on the adapter", async () => {
+    const input = JSON.stringify({ description: "Look", prompt: "Look", subagent_type: "scout" });
+    const { model, requests } = await openai([
+      chat([chatCall(0, input, "Agent")], "tool_calls"),
+      chat(["Found"]),
+      chat(["Done"]),
+    ]);
+    const agents = { scout: { description: "Looks", prompt: "You look.", model: "haiku" } };
+    expect((await boot({ model, agents }).agent.run("Go")).text).toBe("Done");
+    expect(requests[2].messages.at(-1).content).toContain("Found");
   });
 
   it("another provider takes over from Claude in the middle of a turn", async () => {

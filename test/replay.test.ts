@@ -56,6 +56,15 @@ test("a run recorded over HTTP replays on another day, in another folder, with o
   model.assertDrained();
 });
 
+test("a subagent replays, though its id is new", async () => {
+  const options = { agents: { scout: { description: "Looks", prompt: "You look." } }, tools: codingTools() };
+  const delegation = callsTool("Agent", { description: "Look", prompt: "Look", subagent_type: "scout" });
+  const file = await record([delegation, says("Found"), says("Done")], { ...options, cwd: tempFolder() });
+  const { agent, model } = replay(file, { ...options, cwd: tempFolder() });
+  expect((await agent.run("Go")).text).toBe("Done");
+  model.assertDrained();
+});
+
 test("drift fails the run with a diff, unless it is ignored", async () => {
   const selling = (usd) => ({ tools: [simpleTool("price", () => `Widget\nPrice: ${usd}\nIn stock`)] });
   const file = await record([callsTool("price"), says("Done")], selling(5));

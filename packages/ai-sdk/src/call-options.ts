@@ -25,6 +25,8 @@ export function callSettings(
 
   // One message, since many chat templates take no more.
   const system = request.system.map(({ text }) => text).join("\n\n");
+  const prompt: PromptMessage[] = system ? [{ role: "system", content: system }] : [];
+  for (const own of history) for (const message of own) prompt.push(message);
   const reasoning = reasoningFor(request, facts);
   const openai = {
     // The log holds the conversation. Stored by the provider, it would be sent as ids, which expire.
@@ -34,7 +36,7 @@ export function callSettings(
     strictJsonSchema: false,
   };
   return {
-    prompt: [...(system ? [{ role: "system", content: system } as const] : []), ...history.flat()],
+    prompt,
     tools,
     reasoning,
     providerOptions: dialect.isOpenAi ? { openai } : {},
@@ -49,10 +51,11 @@ function functionTool(tool: ToolDefinition): FunctionTool {
   return { type: "function", name: tool.name, description: tool.description, inputSchema: tool.input_schema };
 }
 
-/** Some models refuse to be told not to reason, so that is asked only of those that are known to accept it. */
-function reasoningFor({ thinking, effort }: ModelRequest, { thinkingModes }: ModelFacts): string | undefined {
-  if (thinking?.type === "disabled") return thinkingModes.includes("disabled") ? "none" : undefined;
-  return effort ?? (thinking && "medium");
+/** Models refuse a level that they lack, so those beyond the common three are asked only where they are known. */
+function reasoningFor({ thinking, effort }: ModelRequest, facts: ModelFacts): string | undefined {
+  if (thinking?.type === "disabled") return facts.thinkingModes.includes("disabled") ? "none" : undefined;
+  if (effort !== "xhigh" && effort !== "max") return effort ?? (thinking && "medium");
+  return ([effort, "xhigh"] as const).find((level) => facts.effortLevels.includes(level)) ?? "high";
 }
 
 /** The breakpoints, thinking and effort that the built-in client would send. */
