@@ -8,17 +8,33 @@ const KEY_PREFIX = "activeSkill:";
 export interface Activation {
   readonly runId: string | undefined;
   readonly layer: ConfigLayer;
-  /** Taken out once it has been applied, so that it does not undo a later fallback. */
-  readonly settings?: SettingsChanged["settings"] | undefined;
+  /** `null` once it has been applied, so that it does not undo a later fallback. */
+  readonly settings?: SettingsChanged["settings"] | null | undefined;
 }
 
-/** Which keys to look at, since the view holds many. The values decide, as an attempt may have been discarded. */
-export const activationKeys: Projection<Set<string>> = {
-  initial: () => new Set(),
-  fold(keys, entry) {
-    if (entry.type === "run_started") keys.clear();
-    if ((entry.type === "tool_finished" || entry.type === "state_changed") && entry.state) {
-      for (const key of Object.keys(entry.state)) if (key.startsWith(KEY_PREFIX)) keys.add(key);
+interface ActivationKeys {
+  /** Which keys to look at, since the view holds many. The values decide, as an attempt may have been discarded. */
+  readonly current: Set<string>;
+  /** Those of slash commands whose text has yet to join the conversation. */
+  readonly undelivered: Set<string>;
+  /** Those of steers that came too late for an earlier run, and so belong to this one. */
+  readonly carried: ReadonlySet<string>;
+}
+
+export const activationKeys: Projection<ActivationKeys> = {
+  initial: () => ({ current: new Set(), undelivered: new Set(), carried: new Set() }),
+  fold(keys, entry, view) {
+    if (entry.type === "run_started") {
+      const waiting = view.queuedInput.size > 0 ? keys.undelivered : [];
+      return { current: new Set(waiting), undelivered: new Set(waiting), carried: new Set(waiting) };
+    }
+    if (entry.type === "message" && entry.origin === "user") keys.undelivered.clear();
+    if ((entry.type !== "tool_finished" && entry.type !== "state_changed") || !entry.state) return keys;
+    for (const [key, value] of Object.entries(entry.state)) {
+      if (!key.startsWith(KEY_PREFIX)) continue;
+      keys.current.add(key);
+      const isNew = (value as Partial<Activation> | null)?.settings !== null;
+      if (entry.type === "state_changed" && isNew) keys.undelivered.add(key);
     }
     return keys;
   },
@@ -70,16 +86,18 @@ export function pendingSettings(run: RunScope): EntryDraft[] {
     settings
       ? [
           { type: "settings_changed", settings, reason: "skill" },
-          { type: "state_changed", state: { [key]: applied as unknown as Json } },
+          { type: "state_changed", state: { [key]: { ...applied, settings: null } as unknown as Json } },
         ]
       : [],
   );
 }
 
 function activations({ view }: RunScope): [string, Activation][] {
-  return [...view.state(activationKeys)].flatMap((key): [string, Activation][] => {
+  const { current, carried } = view.state(activationKeys);
+  return [...current].flatMap((key): [string, Activation][] => {
     const activation = view.values.get(key) as Activation | undefined;
-    return activation && activation.runId === view.run?.started.runId ? [[key, activation]] : [];
+    const isOfThisRun = carried.has(key) || activation?.runId === view.run?.started.runId;
+    return activation && isOfThisRun ? [[key, activation]] : [];
   });
 }
 
