@@ -76,7 +76,7 @@ function define<Definition>(
 ): Definition[] | undefined {
   const { file } = place;
   try {
-    const text = files.prose(file, place);
+    const text = files.definition(file, place);
     return text === undefined ? undefined : [build(new Fields(text, (message) => files.report(file, message)))];
   } catch (error) {
     files.diagnostics.push(diagnosticOf(file, error));

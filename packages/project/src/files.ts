@@ -81,6 +81,13 @@ export class Files {
     return text;
   }
 
+  /** Like `prose`, for a skill, command or agent. An untrusted one must not bring in a file such as `.env` by a link. */
+  definition(file: string, origin: Pick<Origin, "boundary">): string | undefined {
+    const text = this.prose(file, origin);
+    if (text === undefined || origin.boundary === undefined || /\.md$/i.test(realpathSync.native(file))) return text;
+    throw new Error("it is a link to a file that is not Markdown, which needs `trustProject`");
+  }
+
   /** The names in a folder, sorted, without hidden ones. Throws like `text`. */
   names(folder: string, { boundary }: Pick<Origin, "boundary">): string[] {
     let names: string[] | undefined;

@@ -9,9 +9,10 @@ const WHOSE: Partial<Record<Source, string>> = {
   local: "the user's own, for this project",
 };
 
-/** An import must not be a way round a Read rule. */
-export function isReadable({ file, importedBy }: Instruction, run: RunScope): boolean {
-  return importedBy === undefined || !run.handlers(hidePath).some((hides) => hides(file, run));
+/** An import or a link must not be a way round a Read rule. */
+export function isReadable({ file, importedBy, linksTo }: Instruction, run: RunScope): boolean {
+  const reached = [importedBy && file, linksTo].filter((path) => path !== undefined);
+  return !run.handlers(hidePath).some((hides) => reached.some((path) => hides(path, run)));
 }
 
 export function instructionText({ file, source, paths, text }: Instruction): string {

@@ -131,7 +131,9 @@ class InstructionReader {
   #keep(file: string, markdown: string, origin: Origin, placement: Placement, hops: number): void {
     const { text, imports } = scanMarkdown(markdown);
     if (text === "") return;
-    this.found.push({ name: basename(file), description: firstLine(text), file, ...origin, ...placement, text });
+    const real = realpathSync.native(file);
+    const where = { file, ...(real !== file && { linksTo: real }) };
+    this.found.push({ name: basename(file), description: firstLine(text), ...where, ...origin, ...placement, text });
     for (const written of imports.slice(0, MAX_IMPORTS_PER_FILE)) {
       const target = this.#target(written, file);
       if (target) this.add(target, origin, { ...placement, importedBy: file }, hops + 1);

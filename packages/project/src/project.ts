@@ -39,6 +39,8 @@ export interface Instruction extends Found {
   /** Where `paths` start. */
   readonly base: string;
   readonly importedBy?: string | undefined;
+  /** Where `file` leads, if a link is on the way. */
+  readonly linksTo?: string | undefined;
 }
 
 /** A skill or a slash command. */
