@@ -1,5 +1,6 @@
-import { estimateContentTokens, type ViewEdit } from "@halyard/core";
+import { type ContentBlock, estimateContentTokens, textBlock, type ViewEdit } from "@halyard/core";
 import { handleFor } from "@halyard/tools";
+import { clipped, toGetBack, wordsFor } from "./archive.js";
 import { blocksIn, changingBlocks } from "./blocks.js";
 import type { Draft } from "./draft.js";
 import { shortened } from "./levels.js";
@@ -8,12 +9,14 @@ import { referenceTo, referredCall } from "./repeated-reads.js";
 
 const MAX_PROTECTED_WINDOW_SHARE = 0.9;
 const TAIL_RESULT_HEAD_CHARS = 2000;
+const LONG_PROMPT_SHARE = 0.05;
 
 /** The tail is edited in two cases only: a reference has lost its original, or it cannot fit the window by itself. */
 export function fitTail(draft: Draft, { windowTokens }: Limits): void {
   const level = draft.steps.at(-1)?.level ?? "collapse";
   draft.apply(level, danglingReferences(draft));
   const maxTokens = windowTokens * MAX_PROTECTED_WINDOW_SHARE;
+  if (draft.tokensWith(draft.tail) > maxTokens) draft.apply(level, unansweredPrompts(draft, maxTokens));
   for (
     let limit = maxTokens / 2;
     limit > TAIL_RESULT_HEAD_CHARS && draft.tokensWith(draft.tail) > maxTokens;
@@ -26,6 +29,23 @@ export function fitTail(draft: Draft, { windowTokens }: Limits): void {
     );
     draft.apply(level, edits);
   }
+}
+
+/** A prompt that was too long for its own run shares a message with the next, and would fail every later run too. */
+function unansweredPrompts(draft: Draft, maxTokens: number): ViewEdit[] {
+  const { messages, run } = draft;
+  const current = run.view.transcript.requests.run?.[0];
+  const isCurrent = (block: ContentBlock): boolean => JSON.stringify(block) === JSON.stringify(current);
+  const blocks = messages.at(-1)?.content ?? [];
+  const earlier = new Set(blocks.slice(0, Math.max(0, blocks.findLastIndex(isCurrent))));
+  return changingBlocks(messages, [messages.length - 1, messages.length], (block) => {
+    const isPrompt =
+      block.type === "document" || (block.type === "text" && !block.text.startsWith("<system-reminder>"));
+    if (!isPrompt || !earlier.has(block) || estimateContentTokens([block]) < maxTokens * LONG_PROMPT_SHARE)
+      return undefined;
+    const start = clipped(wordsFor(block), TAIL_RESULT_HEAD_CHARS);
+    return textBlock(`${start}\n[This was too long to send. ${toGetBack(draft.keep(block))}]`);
+  });
 }
 
 /** Where an original has left the view, its content moves to the first reference to it in the tail, and others refer to that. */
