@@ -5,12 +5,14 @@ import { ModelError } from "@halyard/core";
 import { BodyEncoder } from "./body-encoder.js";
 import { betasFor } from "./host-betas.js";
 import type { HeaderReader } from "./rate-limits.js";
-import { bodyOf, eventsOf, isEventStream, type Sent, WHOLE_REPLY_TIMEOUT_MS, wholeReply } from "./response.js";
+import { atMost, bodyOf, eventsOf, isEventStream, type Sent, WHOLE_REPLY_TIMEOUT_MS, wholeReply } from "./response.js";
 import { isStockFetch } from "./stock-fetch.js";
 import { Endpoint } from "./transport.js";
 import type { WireRequest } from "./wire-request.js";
 
 type Sdk = typeof import("@anthropic-ai/sdk");
+
+const MAX_ERROR_BYTES = 1024 * 1024;
 
 /** An SDK client made from the host's options, which is given bodies that are already serialised. */
 export class OwnClient {
@@ -88,7 +90,7 @@ export class OwnClient {
 
   /** The error that the SDK itself would have thrown. */
   async #apiError(status: number, response: IncomingMessage): Promise<Error> {
-    const said = await text(response).catch(() => "");
+    const said = await text(atMost(response, MAX_ERROR_BYTES)).catch(() => "");
     const headers = new Headers(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
     try {
       return this.#sdk.APIError.generate(status, JSON.parse(said), undefined, headers);

@@ -11,6 +11,19 @@ export type Sent = Promise<ModelReply | AsyncIterable<StreamEvent>>;
 // Without a timeout of its own, the SDK refuses long replies that are not streamed.
 export const WHOLE_REPLY_TIMEOUT_MS = 60 * 60 * 1000;
 
+const MAX_WHOLE_REPLY_BYTES = 64 * 1024 * 1024;
+
+/** Throws `invalid_response` past `maxBytes`, and the rest is never read. */
+export async function* atMost(body: Readable, maxBytes: number): AsyncIterable<Uint8Array> {
+  let bytes = 0;
+  for await (const chunk of body as AsyncIterable<Uint8Array>) {
+    bytes += chunk.length;
+    if (bytes > maxBytes)
+      throw new ModelError({ kind: "invalid_response", message: `The reply is over ${maxBytes} bytes.` });
+    yield chunk;
+  }
+}
+
 export function bodyOf({ body }: Response): Readable {
   return body ? Readable.fromWeb(body as WebStream) : Readable.from([]);
 }
@@ -26,9 +39,10 @@ export function eventsOf(body: Readable, header: HeaderReader, onBroken?: () => 
 
 export async function wholeReply(body: Readable, contentType: string | null | undefined): Promise<ModelReply> {
   try {
-    const reply = (await json(body)) as Partial<ModelReply> | null;
+    const reply = (await json(atMost(body, MAX_WHOLE_REPLY_BYTES))) as Partial<ModelReply> | null;
     if (Array.isArray(reply?.content)) return reply as ModelReply;
   } catch (cause) {
+    if (cause instanceof ModelError) throw cause;
     if (!(cause instanceof SyntaxError)) {
       throw new ModelError(
         { kind: "connection_failed", message: `The reply broke off: ${messageOf(cause)}` },
