@@ -14,12 +14,13 @@ export default {
         "examples/web/client/main.tsx",
         "examples/*/main.{ts,tsx}",
         "bench/*.ts",
+        "bench/soak/api.ts",
         "bench/compare/{rounds,worker}.ts",
         "test/support/long-host.ts",
         "scripts/mcp-conformance-client.ts",
       ],
       project: ["{examples,scripts,test,bench}/**/*.{ts,tsx}", "!**/fixtures/**"],
-      ignoreBinaries: ["bwrap", "openssl", "tmux", "unshare"],
+      ignoreBinaries: ["bwrap", "openssl", "pgrep", "tmux", "unshare"],
       ignoreDependencies: [
         // The root lists what the workspaces need, and a test keeps the two in step.
         ...Object.keys({ ...dependencies, ...peerDependencies }),

@@ -4,7 +4,7 @@ import { CLOSING_SECONDS } from "./events.js";
 /** What an agent's hooks have going that no run waits for. None of it outlives the agent. */
 export class Background {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
   readonly #work = new Set<Promise<unknown>>();
   readonly #leftRunning = new Set<ChildProcess>();
 

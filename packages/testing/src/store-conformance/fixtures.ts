@@ -20,7 +20,7 @@ export const AWKWARD_NAMES: readonly string[] = [
 
 /** JSON that comes back changed from a store that normalises it. */
 export const AWKWARD_JSON: Json = JSON.parse(
-  String.raw`{"z":1,"a":{"long key":[],"b":null},"__proto__":{"x":1},"text":"\u0000 \ud800 \u2028 😀 \\u0000\r\n","n":[1e21,0.1]}`,
+  String.raw`{"z":1,"a":{"long key":[],"b":null},"__proto__":{"x":1},"text":"\u0000 \ud800 \u2028 \ud83d\ude00 \\u0000\r\n","n":[1e21,0.1]}`,
 );
 
 export const note = (data: Json): EntryDraft => ({ type: "noted", name: "check", data });
