@@ -49,7 +49,7 @@ export async function runChild(hub: SessionHub, run: ChildRun): Promise<RunSumma
       const step = await stream.next();
       if (step.done) return step.value;
       const handling = onEvent(step.value);
-      if (handling) await handling;
+      if (handling instanceof Promise) await handling;
     }
   } catch (error) {
     await stream.return();
