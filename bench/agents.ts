@@ -23,7 +23,7 @@ const tools = [noop, ...codingTools()];
 const SETUPS: { name: string; options: AgentOptions; runs: number }[] = [
   { name: "one tool", options: { tools: [noop] }, runs: 200 },
   { name: "coding tools", options: { tools }, runs: 200 },
-  { name: "coding tools, file store", options: { tools, store: fileStore(folder) }, runs: 15 },
+  { name: "coding tools, file store", options: { tools, store: fileStore(folder) }, runs: 5 },
 ];
 const TURNS = 20;
 
