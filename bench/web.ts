@@ -1,18 +1,13 @@
-// npx tsx bench/web.ts    CPU time of the UI stream's routes, on a session of the usual length and of ten times that.
+// npm run bench -- web
+// CPU time of the UI stream's routes, on a session of the usual length and of ten times that.
 import { createAgent, defineTool } from "halyard";
 import { resumeChatResponse, toUIMessageStreamResponse, toUIMessages } from "halyard/ai-sdk";
 import type { AgentEvent } from "halyard/core";
+import { cpuMs } from "./support/measure.js";
+import { header, row } from "./support/table.js";
 
-const REPEATS = 20;
+const PLAN = { calls: 4 };
 const DELTAS_PER_REPLY = 100;
-
-async function cpuMs(work: () => Promise<unknown>): Promise<string> {
-  await work();
-  const before = process.cpuUsage();
-  for (let repeat = 0; repeat < REPEATS; repeat++) await work();
-  const { user, system } = process.cpuUsage(before);
-  return ((user + system) / 1000 / REPEATS).toFixed(1);
-}
 
 async function* withDeltas(events: AsyncIterable<AgentEvent>): AsyncGenerator<AgentEvent> {
   for await (const event of events) {
@@ -22,7 +17,7 @@ async function* withDeltas(events: AsyncIterable<AgentEvent>): AsyncGenerator<Ag
   }
 }
 
-console.log("| Turns | Stream, 100 deltas a turn (ms) | Resume (ms) | Messages (ms) |\n|---|---|---|---|");
+header("Turns", "Stream, 100 deltas a turn (ms)", "Resume (ms)", "Messages (ms)");
 for (const turns of [50, 500]) {
   const look = defineTool({ name: "look", description: "Looks", inputSchema: { type: "object" }, call: () => "seen" });
   const text = { type: "text", text: "word ".repeat(DELTAS_PER_REPLY) } as const;
@@ -35,9 +30,9 @@ for (const turns of [50, 500]) {
   await session.run("Go");
   const log = () => session.events({ follow: false });
   const figures = [
-    await cpuMs(() => toUIMessageStreamResponse(withDeltas(log())).text()),
-    await cpuMs(async () => (await resumeChatResponse(session)).text()),
-    await cpuMs(() => toUIMessages(log())),
+    await cpuMs(() => toUIMessageStreamResponse(withDeltas(log())).text(), PLAN),
+    await cpuMs(async () => (await resumeChatResponse(session)).text(), PLAN),
+    await cpuMs(() => toUIMessages(log()), PLAN),
   ];
-  console.log(`| ${turn} | ${figures.join(" | ")} |`);
+  row(turn, ...figures);
 }

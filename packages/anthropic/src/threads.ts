@@ -125,8 +125,16 @@ function extendsThread({ system, tools, messages }: ModelRequest, { request: ear
     isSame(messages[replyAt]?.content, reply.content) &&
     isSame(system, earlier.system) &&
     isSame(tools, earlier.tools) &&
-    earlier.messages.every((message, index) => isSame(message, messages[index]))
+    startsWith(messages, earlier.messages)
   );
+}
+
+/** A plain loop over references, since it is the one step here that follows the length of history. */
+function startsWith(messages: readonly Message[], start: readonly Message[]): boolean {
+  for (let index = 0; index < start.length; index++) {
+    if (messages[index] !== start[index] && !isSame(messages[index], start[index])) return false;
+  }
+  return true;
 }
 
 /** What has not changed is the same object, unless a host's handler has copied it. */
