@@ -14,6 +14,7 @@ import { converse, tools } from "./soak/workload.js";
 const HEAP_SAMPLES = 30;
 /** The mean heap of the last third may pass that of the middle third by this share. The first third is warm-up. */
 const MAX_HEAP_GROWTH = 0.05;
+const DELAY_RESOLUTION_MS = 10;
 const WIND_DOWN_MS = 60_000;
 const SETTLE_MS = 2000;
 
@@ -61,20 +62,22 @@ setMaxListeners(0, timeUp.signal);
 const workload = { agent, cwd, runMs: 4 * replyMs, signal: timeUp.signal, count: addTo(counts), fail };
 const users = Array.from({ length: sessions }, () => sleep(Math.random() * replyMs).then(() => converse(workload)));
 
-const delay = monitorEventLoopDelay({ resolution: 10 });
+const delay = monitorEventLoopDelay({ resolution: DELAY_RESOLUTION_MS });
 const heapsMb: number[] = [];
-const cpuBefore = process.cpuUsage();
+const startedAt = performance.now();
+let cpuMicroseconds = 0;
 while (heapsMb.length < HEAP_SAMPLES) {
+  const cpuBefore = process.cpuUsage();
   delay.enable();
-  await sleep((minutes * 60_000) / HEAP_SAMPLES);
+  await sleep(Math.max(0, startedAt + ((heapsMb.length + 1) * minutes * 60_000) / HEAP_SAMPLES - performance.now()));
   // A forced collection is the soak's pause, and not the product's.
   delay.disable();
+  const { user, system } = process.cpuUsage(cpuBefore);
+  cpuMicroseconds += user + system;
   gc();
   const { heapUsed, external } = process.memoryUsage();
   heapsMb.push((heapUsed + external) / 2 ** 20);
-  await sleep(1);
 }
-const { user, system } = process.cpuUsage(cpuBefore);
 
 const watchdog = setTimeout(() => {
   console.error(`Failed: some runs had not ended ${WIND_DOWN_MS / 1000} s after they were aborted.`);
@@ -93,8 +96,9 @@ for (const name of leftOver()) fail(`Left at the end: ${name}`);
 
 mock.send("report");
 const [report] = (await once(mock, "message")) as [ApiReport];
-for (const rejection of report.rejections) fail(`Invalid request: ${rejection}`);
-for (const result of report.wrongResults) fail(`Lost result: ${result}`);
+const { rejections, wrongResults } = report;
+if (rejections.length > 0) fail(`Invalid requests: ${rejections.length}. The first: ${rejections[0]}`);
+if (wrongResults.length > 0) fail(`Lost results: ${wrongResults.length}. The first: ${wrongResults[0]}`);
 
 const meanOfThird = (third: number): number => {
   const samples = heapsMb.slice((third * HEAP_SAMPLES) / 3, ((third + 1) * HEAP_SAMPLES) / 3);
@@ -108,7 +112,9 @@ for (const name of ["Runs completed", "Runs aborted at random", "Compactions"]) 
     fail(`The soak was too short to prove anything: ${name}: 0`);
 }
 
-const delaysMs = [delay.percentile(50), delay.percentile(99), delay.max].map((ns) => Math.max(0, ns / 1e6 - 10));
+const delaysMs = [delay.percentile(50), delay.percentile(99), delay.max].map((ns) =>
+  Math.max(0, ns / 1e6 - DELAY_RESOLUTION_MS),
+);
 const rows = [
   ["Requests", report.requests],
   ["Faults injected", report.faults],
@@ -116,10 +122,10 @@ const rows = [
   ["Heap and buffers, by thirds of the run (MB)", [0, 1, 2].map((third) => meanOfThird(third).toFixed(1)).join(", ")],
   ["Peak resident memory (MB)", Math.round(process.resourceUsage().maxRSS / 1024)],
   ["Event-loop delay: median, 99th percentile, most (ms)", delaysMs.map((ms) => ms.toFixed(1)).join(", ")],
-  ["CPU (share of one core)", `${Math.round((user + system) / (minutes * 600_000))}%`],
+  ["CPU (share of one core)", `${Math.round(cpuMicroseconds / (minutes * 600_000))}%`],
 ];
 console.log(`| ${sessions} sessions, ${minutes} min | |\n|---|---|`);
 for (const row of rows) console.log(`| ${row.join(" | ")} |`);
-for (const [problem, times] of [...problems].slice(0, 20)) console.error(`Failed (${times}×): ${problem}`);
+for (const [problem, times] of problems) console.error(`Failed (${times}×): ${problem}`);
 if (problems.size > 0) process.exit(1);
 console.log("\nNo invalid request, lost result or repeated write. The heap is flat, and nothing is left.");

@@ -7,7 +7,7 @@ import { refusalOf } from "../packages/mcp/src/server-policy.js";
 import { checkPatterns, pathMatcher } from "../packages/project/src/paths.js";
 import { nested } from "./support/fuzzing.js";
 import { judgeIn } from "./support/judging.js";
-import { inProcess, mcpAgent, serverWith } from "./support/mcp.js";
+import { inProcess, mcpAgent, serve, serverWith } from "./support/mcp.js";
 
 describe("a reply", () => {
   async function runOn(...events) {
@@ -39,6 +39,17 @@ describe("a reply", () => {
     const deep = JSON.parse(nested(200));
     expect(await runOn(whole({ content: [{ ...text, citations: deep }] }))).toMatch(/^invalid_response.*100 levels/);
     expect(await runOn(whole({ content: [text], usage: { input_tokens: "many" } }))).toMatch(/^stream_broken.*usage/);
+  });
+
+  test.each([
+    [200, "invalid_response"],
+    [500, "server_error"],
+  ])("with status %i and a body that never ends fails with %s", async (status, code) => {
+    const spaces = Buffer.alloc(2 ** 20, " ");
+    const endless = () => new ReadableStream({ pull: (controller) => controller.enqueue(spaces) });
+    const { origin } = await serve(() => new Response(endless(), { status }));
+    await using agent = createAgent({ anthropic: { baseURL: origin, apiKey: "mock" }, retry: { maxAttempts: 1 } });
+    await expect(agent.run("Hi")).rejects.toMatchObject({ code });
   });
 
   test("keeps any number of citations in order", async () => {

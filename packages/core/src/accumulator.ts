@@ -165,14 +165,15 @@ function overwrite<T extends object>(earlier: T, later: { [K in keyof T]?: T[K] 
   return merged;
 }
 
-/** A count that is no number would make every later sum, and so the spending cap, meaningless. */
+/** A count that is no number, or below zero, would make every later sum, and so the spending cap, meaningless. */
 function checkUsage(usage: unknown): void {
   if (usage === undefined || usage === null) return;
-  const isCount = (value: unknown): boolean => value === null || value === undefined || Number.isFinite(value);
+  const isCount = (value: unknown): boolean => Number.isFinite(value ?? 0) && Number(value ?? 0) >= 0;
   const isSound = (part: unknown): boolean =>
     isRecord(part) && Object.entries(part).every(([key, value]) => !key.endsWith("put_tokens") || isCount(value));
   const iterations = (usage as WireUsage).iterations ?? [];
-  if (!Array.isArray(iterations) || ![usage, ...iterations].every(isSound)) throw broken("its usage is not in numbers");
+  if (!Array.isArray(iterations) || ![usage, ...iterations].every(isSound))
+    throw broken("its usage is not a count of tokens");
 }
 
 function bounded<T>(value: T): T {
