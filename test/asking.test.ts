@@ -82,6 +82,14 @@ test("a new prompt denies what is pending", async () => {
   expect(paid).toEqual([]);
 });
 
+test("giving a session an allow rule later drops none of its denies", async () => {
+  const { paid, tools } = payTool();
+  const { agent } = scriptedAgent([says("Hi"), pays(1), says("Done")], { tools });
+  await agent.session({ id: "s", permissions: { deny: ["pay"] } }).run("Hello");
+  await agent.session({ id: "s", permissions: { allow: ["Read"] } }).run("Pay");
+  expect(paid).toEqual([]);
+});
+
 test("respond and resume on an unknown id say so", async () => {
   const session = scriptedAgent([]).agent.session({ id: "nobody" });
   await expect(session.resume()).rejects.toMatchObject({ code: "session_not_found" });

@@ -29,8 +29,11 @@ export function permissionPolicy(loadAnalysis: LoadAnalysis, { expectsSettings =
         policy ??= await import("./policy.js");
         return policy.decide(input, { rules, layers, mode, loadAnalysis });
       }),
-      on(withholdTool, (tool, run) => firstMatch(book.rulesOf(run).deny, (list) => list.forTool(tool)) !== undefined),
-      on(hidePath, (path, run) => isHidden(path, book.rulesOf(run), run)),
+      on(
+        withholdTool,
+        (tool, run) => firstMatch(book.latestRulesOf(run).deny, (list) => list.forTool(tool)) !== undefined,
+      ),
+      on(hidePath, (path, run) => isHidden(path, book.latestRulesOf(run), run)),
       on(answerAsk, async (input, run) => {
         const mode = modeOf(run);
         if (mode === "auto") return (await import("./classifier.js")).classify(input, run);

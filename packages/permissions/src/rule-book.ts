@@ -61,6 +61,15 @@ export class RuleBook {
     return rules;
   }
 
+  /** For questions that come by the hundred, about each tool or file. The rules are gathered once per log entry. */
+  latestRulesOf(run: RunScope): Rules {
+    const latest = run.local(this, (): { seq?: number; rules?: Rules } => ({}));
+    if (latest.rules && latest.seq === run.view.seq) return latest.rules;
+    latest.seq = run.view.seq;
+    latest.rules = this.rulesOf(run);
+    return latest.rules;
+  }
+
   #listOf(texts: readonly string[], behavior: Behavior): RuleList {
     const list = this.#compiled[behavior].get(texts) ?? new RuleList(texts.map(String), behavior);
     this.#compiled[behavior].set(texts, list);

@@ -15,7 +15,7 @@ import {
 import { type ChildRun, runChild } from "./child.js";
 import { Feeds } from "./feed.js";
 import type { ChildParams, Handle } from "./handle.js";
-import { type HubConfig, type SessionOptions, setupIn } from "./options.js";
+import { type HubConfig, mergedSetup, type SessionOptions, setupIn } from "./options.js";
 import type { Place } from "./place.js";
 import { type Recovered, type RecoverOptions, recover } from "./recover.js";
 import { Session } from "./session.js";
@@ -135,7 +135,7 @@ export class SessionHub {
     const log = new SessionLog(source, view, { append: async () => {}, release: async () => {} }, deps.clock);
     await log.append({
       type: "session_configured",
-      setup: { cwd: this.config.cwd, ...view.setup, ...setupIn(options) },
+      setup: mergedSetup(this.config.cwd, view.setup, setupIn(options)),
     });
     await drainInbox(log);
     return this.withScope(log, { env: options.env, layers }, work);

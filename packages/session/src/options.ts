@@ -47,3 +47,9 @@ export type OutputOf<S> = S extends undefined ? undefined : Infer<S>;
 export function setupIn({ cwd, context, permissions }: SessionOptions): Partial<SessionSetup> {
   return JSON.parse(JSON.stringify({ cwd, context, permissions }));
 }
+
+/** The logged setup with what the host gives now laid over it, list by list, so that a new allow drops no deny. */
+export function mergedSetup(cwd: string, logged: SessionSetup | undefined, given: Partial<SessionSetup>): SessionSetup {
+  const permissions = given.permissions && { ...logged?.permissions, ...given.permissions };
+  return { cwd, ...logged, ...given, ...(permissions && { permissions }) };
+}

@@ -23,7 +23,7 @@ import {
 import { beforeTool, type CompiledSchema, compileSchema, structuredOutput } from "@halyard/tools";
 import { settleApprovals } from "./approvals.js";
 import type { Handle } from "./handle.js";
-import { setupIn } from "./options.js";
+import { mergedSetup, setupIn } from "./options.js";
 import { isAbortRequested, type PromptRequest, requestTracking } from "./requests.js";
 import type { RunStream } from "./run-stream.js";
 import { unmarkAsRun } from "./waiting-marks.js";
@@ -125,7 +125,7 @@ export class Writer {
           parent: child?.parent,
           settings: child?.settings ?? config.settings,
           maxTurns: child ? child.maxTurns : config.maxTurns,
-          setup: { cwd: config.cwd, ...this.view.setup, ...(request?.setup ?? setupIn(options)) },
+          setup: mergedSetup(config.cwd, this.view.setup, request?.setup ?? setupIn(options)),
           env: { ...config.env, ...options.env },
           resources: isOneShot ? undefined : hub.resourcesOf(session),
           extensions: [...(child?.extensions ?? []), this.#extension(), ...(schema ? [structuredOutput(schema)] : [])],
