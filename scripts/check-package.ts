@@ -58,7 +58,8 @@ for (const file of readdirSync(join(root, "dist"))) {
   const text = readFileSync(join(root, "dist", file), "utf8");
   assert.doesNotMatch(text, /from ["']@halyard\//, `dist/${file} imports a private workspace`);
   assert.doesNotMatch(text, /^\/\/ node_modules\/(?!jsonc-parser)/m, `dist/${file} holds a copy of a dependency`);
-  assert.doesNotMatch(text, /process\.exit\(/, `dist/${file} can end its host`);
+  // The pane's program has a process of its own, and nothing imports it.
+  assert(file === "tmux-pane.js" || !text.includes("process.exit("), `dist/${file} can end its host`);
 }
 
 for (const zod of ["zod@4", "zod@3"]) {
