@@ -6,7 +6,7 @@ import { onTestFinished } from "vitest";
 /** OpenAI's API on a loopback port. A step is a list of stream events, or `{ status, headers, body }`. */
 export async function startOpenAi(steps) {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const body = await json(request);
     const step = typeof steps === "function" ? steps(body, requests.length) : steps[requests.length];
     requests.push(body);
@@ -17,7 +17,8 @@ export async function startOpenAi(steps) {
     }
     const { status = 200, headers, body: answer } = step ?? refusal(400, "The script has ended");
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(answer));
-  });
+  }
+  const server = createServer((request, response) => void serve(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   return { requests, settings: { baseURL: `http://127.0.0.1:${server.address().port}/v1`, apiKey: "mock-key" } };
