@@ -24,6 +24,7 @@ const WITHOUT_SERVER_FEATURES = {
   contextEditing: false,
   signedCompaction: false,
   cacheDiagnostics: false,
+  threads: false,
   structuredOutput: false,
 };
 
