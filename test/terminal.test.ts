@@ -21,8 +21,9 @@ describe.runIf(process.env.HALYARD_TEST_FULL)("the chat in tmux", { timeout: 120
     const chat = await chatInTmux();
     chat.say("fix the failing test");
     await chat.shows(/[├└] . Explore: Read the tests · \d call[\s\S]*\[>\] Find the cause/);
-    await chat.shows(/Allow Edit\?[\s\S]*2 \+ .*item\.quantity[\s\S]*Allow always +Edit\(/);
-    expect(chat.text("-e")).toMatch(/48;2;31;99;55m[^\n]* \* item\.quantity/);
+    await chat.shows(/Allow Edit\?[\s\S]*2 \+ .*\n.*item\.quantity[\s\S]*Allow always +Edit\(/);
+    // The marked words wrap, and must keep their colour.
+    expect(chat.text("-e")).toMatch(/48;2;31;99;55m(\p{Cc}\[1m)?item\.quantity/u);
     chat.press("Enter");
     await chat.shows("Allow Bash?");
     chat.press("Enter");
@@ -40,11 +41,11 @@ describe.runIf(process.env.HALYARD_TEST_FULL)("the chat in tmux", { timeout: 120
     chat.press("Enter");
     await chat.shows(/── Session [\s\S]*Both tests pass/);
     await chat.shows(status);
-    expect(chat.text("-e")).toMatch(/48;2;23;84;140m[^\n]* \* item\.quantity/);
+    expect(chat.text("-e")).toMatch(/48;2;23;84;140m(\p{Cc}\[1m)?item\.quantity/u);
 
     chat.press("/", "e", "x", "Tab");
     chat.say("src/cart.mjs");
-    await chat.shows(/Explain src\/cart\.mjs in two sentences[\s\S]*rounds to a cent/);
+    await chat.shows(/Explain src\/cart\.mjs in two sentences[\s\S]*adds up a cart/);
     await chat.isIdle();
     chat.say("/compact");
     await chat.shows("The conversation was summarised.");

@@ -16,12 +16,14 @@ export function demoModel(): CallModel {
   let requests = 0;
 
   function nextStep({ messages }: ModelRequest): Step {
-    const prompts = messages.map(({ role, content }) => (role === "user" ? lastTyped(content) : ""));
-    const start = prompts.findLastIndex((prompt) => known.some(({ cue }) => cue.test(prompt)));
-    const scene = known.find(({ cue }) => cue.test(prompts[start] ?? ""));
+    const sceneFor = (text: string) => known.find(({ cue }) => cue.test(text));
+    const prompts = messages.map(typedIn);
+    const start = prompts.findLastIndex((texts) => texts.some(sceneFor));
+    const scene = prompts[start]?.map(sceneFor).findLast(Boolean);
     const played = messages.slice(start);
     const step = scene?.steps[played.filter(({ role }) => role === "assistant").length];
-    const aside = played.length > 1 || !scene ? prompts.at(-1) : "";
+    const latest = prompts.at(-1)?.at(-1) ?? "";
+    const aside = sceneFor(latest) ? "" : latest;
     const [failure] = played.length > 1 ? played.slice(-1).flatMap(failuresIn) : [];
     if (failure && !aside) return says(`I'll stop here. ${failure}`);
     const hasFailed = played.slice(1).flatMap(failuresIn).length > 0;
@@ -48,9 +50,9 @@ function failuresIn({ content }: Message): string[] {
   );
 }
 
-/** An interrupted prompt and the next one share a message. */
-function lastTyped(content: Message["content"]): string {
-  return typedText(content.toReversed());
+/** A prompt shares its message with the next, if no reply came between them. */
+function typedIn({ role, content }: Message): string[] {
+  return role === "user" ? content.map((block) => typedText([block])).filter(Boolean) : [];
 }
 
 /** Also cuts after each escape character, as an unlucky stream would. */

@@ -16,12 +16,20 @@ type Props = { readonly [Name in keyof TextProps]?: TextProps[Name] | undefined 
  * whole sequences, so it makes no difference where a stream was cut.
  */
 export function Text({ children, ...style }: Props): ReactNode {
-  // Ink cannot measure a tab.
-  const safe = (text: string): string => printable(text.replace(/\r$/gm, "")).replaceAll("\t", "    ");
+  const props = style as TextProps;
+  const draw = (text: string): ReactNode => {
+    // Ink cannot measure a tab.
+    const safe = printable(text.replace(/\r$/gm, "")).replaceAll("\t", "    ");
+    if (!style.color && !style.backgroundColor && !style.inverse) return safe;
+    // Ink drops a colour where it wraps a line, so each word brings its own.
+    return safe.split(/(?<= )(?! )/).map((word, index) => (
+      <InkText key={index} {...props}>
+        {word}
+      </InkText>
+    ));
+  };
   return (
-    <InkText {...(style as TextProps)}>
-      {Children.map(children, (child) => (typeof child === "string" ? safe(child) : child))}
-    </InkText>
+    <InkText {...props}>{Children.map(children, (child) => (typeof child === "string" ? draw(child) : child))}</InkText>
   );
 }
 
