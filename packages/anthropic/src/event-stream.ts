@@ -8,6 +8,7 @@ const MAX_EVENT_CHARS = 64 * 1024 * 1024;
 /** The socket is paused while this much has been read and not taken. */
 const HIGH_WATER_BYTES = 256 * 1024;
 const LINGER_MS = 1000;
+const SETTLED = Promise.resolve();
 
 /** The part of a Node stream that a response body is read through. */
 export interface ByteSource {
@@ -46,17 +47,31 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
       onEvent: ({ data }) => this.#add(data),
       onError: (error) => error.type === "max-buffer-size-exceeded" && this.#fail("invalid_response", error),
     });
-    source.on("data", (chunk) => {
+    // One read of the socket can come as hundreds of small chunks, which are parsed together.
+    let chunks: Uint8Array[] = [];
+    const parseChunks = (): void => {
+      if (chunks.length === 0) return;
+      const bytes = chunks.length === 1 ? (chunks[0] as Uint8Array) : Buffer.concat(chunks);
+      chunks = [];
       if (this.#ending) return;
-      parser.feed(decoder.write(chunk));
+      parser.feed(decoder.write(bytes));
       // A comment, or a part of a large event, shows that the server is still there.
       if (this.#events.length === 0 && !this.#ending) this.#events.push({ type: "ping" });
-      this.#untakenBytes += chunk.length;
+      this.#untakenBytes += bytes.length;
       if (this.#untakenBytes > HIGH_WATER_BYTES && this.#events.length > 0) source.pause();
       this.#wake();
+    };
+    source.on("data", (chunk) => {
+      if (chunks.push(chunk) === 1) void SETTLED.then(parseChunks);
     });
-    source.on("end", () => this.#close({}));
-    source.on("error", (error) => this.#fail("connection_failed", error));
+    source.on("end", () => {
+      parseChunks();
+      this.#close({});
+    });
+    source.on("error", (error) => {
+      parseChunks();
+      this.#fail("connection_failed", error);
+    });
   }
 
   [Symbol.asyncIterator](): this {

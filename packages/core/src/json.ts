@@ -22,8 +22,12 @@ function copyAtDepth(value: unknown, depth: number): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (depth >= MAX_JSON_DEPTH) throw new RangeError(`it is nested more than ${MAX_JSON_DEPTH} levels deep`);
   if (Array.isArray(value)) return value.map((item) => copyAtDepth(item, depth + 1));
-  // `fromEntries` keeps a "__proto__" key as data, where assignment would not.
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key.toWellFormed(), copyAtDepth(item, depth + 1)]),
-  );
+  // Spreading keeps a "__proto__" key as data, so that the assignment below cannot set a prototype.
+  const copy: Record<string, unknown> = { ...value };
+  for (const key of Object.keys(copy)) {
+    const item = copyAtDepth(copy[key], depth + 1);
+    if (!key.isWellFormed()) delete copy[key];
+    copy[key.toWellFormed()] = item;
+  }
+  return copy;
 }

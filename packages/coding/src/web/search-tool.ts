@@ -35,7 +35,9 @@ export const searchTool = defineTool({
   },
   isReadOnly: true,
   interruptBehavior: "cancel",
-  isEnabled: ({ run }) => run.settings.model.includes("claude"),
+  // Only Claude has the server tool, and only the built-in client carries it.
+  isEnabled: ({ run: { settings, deps } }) =>
+    settings.model.includes("claude") && deps.modelFacts(settings.model).provider === undefined,
   validateInput: ({ allowed_domains, blocked_domains }) =>
     allowed_domains?.length && blocked_domains?.length
       ? "Give allowed_domains or blocked_domains, not both."
