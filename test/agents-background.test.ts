@@ -67,7 +67,7 @@ test("a steer is answered while the run waits for a child", async () => {
       Root: [
         inBackground("Child"),
         once(() => {
-          setTimeout(() => session.steer("Well?"), 20);
+          setTimeout(() => void session.steer("Well?"), 20);
           return says("Waiting.");
         }),
       ],
