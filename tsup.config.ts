@@ -1,21 +1,27 @@
-import { existsSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { defineConfig } from "tsup";
 
-const entry = Object.fromEntries(
-  [
-    ...readdirSync("packages").map(
-      (name) => [name === "sdk" ? "index" : name, `packages/${name}/src/index.ts`] as const,
-    ),
-    // Temporal bundles this file by itself, for its workflow sandbox.
-    ["temporal-workflows", "packages/temporal/src/workflows.ts"] as const,
-    // The program that a tmux pane runs.
-    ["tmux-pane", "packages/agents/src/tmux/pane.ts"] as const,
-  ].filter(([, path]) => existsSync(path)),
-);
+const entry: Record<string, string> = {
+  ...Object.fromEntries(
+    readdirSync("packages").map((name) => [name === "sdk" ? "index" : name, `packages/${name}/src/index.ts`]),
+  ),
+  // Temporal bundles this file by itself, for its workflow sandbox.
+  "temporal-workflows": "packages/temporal/src/workflows.ts",
+};
+
+/** The declarations build type-checks everything again for each folder that holds an entry, so it gets one folder. */
+function inOneFolder(entries: Record<string, string>): Record<string, string> {
+  mkdirSync(".entries", { recursive: true });
+  for (const [name, path] of Object.entries(entries)) {
+    writeFileSync(`.entries/${name}.ts`, `export * from "../${path.replace(/ts$/, "js")}";\n`);
+  }
+  return Object.fromEntries(Object.keys(entries).map((name) => [name, `.entries/${name}.ts`]));
+}
 
 export default defineConfig({
-  entry,
+  // A tmux pane runs its own program, which nobody imports.
+  entry: { ...entry, "tmux-pane": "packages/agents/src/tmux/pane.ts" },
   format: "esm",
   target: "node20",
   splitting: true,
@@ -27,5 +33,5 @@ export default defineConfig({
     options.mainFields = ["module", "main"];
   },
   onSuccess: () => copyFile("node_modules/jsonc-parser/LICENSE.md", "dist/jsonc-parser.LICENSE.md"),
-  dts: { compilerOptions: { ignoreDeprecations: "6.0" } },
+  dts: { entry: inOneFolder(entry), compilerOptions: { ignoreDeprecations: "6.0" } },
 });
