@@ -1,5 +1,13 @@
-import type { ContentBlock, DocumentBlock, ImageBlock, Message, ProviderMetadata, ResultBlock } from "@halyard/core";
-import { isToolUse, type ToolResultBlock } from "@halyard/core";
+import type {
+  ContentBlock,
+  DocumentBlock,
+  ImageBlock,
+  Message,
+  ProviderMetadata,
+  ResultBlock,
+  ToolResultBlock,
+} from "@halyard/core";
+import { isToolUse } from "@halyard/core";
 import type { Dialect } from "./dialect.js";
 import type { PromptMessage, PromptPart } from "./specification.js";
 

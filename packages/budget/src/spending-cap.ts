@@ -16,7 +16,7 @@ export function spendingCap({ maxUsd: capUsd }: { readonly maxUsd: number }): Ex
   async function capped(sample: Sample, next: (sample: Sample) => Promise<Sampled>, run: RunScope): Promise<Sampled> {
     const { request, signal, watcher } = sample;
     if (!run.deps.modelFacts(request.model).prices) return refused(unpriced(request.model));
-    const ledger = rootOf(run).local(openLedger, openLedger);
+    const ledger = run.root.local(openLedger, openLedger);
 
     let quote = quoter.quote(request, run);
     let allowance: Allowance | undefined = fullAllowance(quote, request.maxOutputTokens);
@@ -64,10 +64,6 @@ export function spendingCap({ maxUsd: capUsd }: { readonly maxUsd: number }): Ex
   }
 
   return { name: "spending-cap", projections: [unreportedSpend], handlers: [on(aroundModel, capped)] };
-}
-
-function rootOf(run: RunScope): RunScope {
-  return run.parent ? rootOf(run.parent) : run;
 }
 
 function refused(failure: Failure): Sampled {

@@ -1,5 +1,4 @@
-import type { ContentBlock, Message, RunScope, ToolResultBlock } from "@halyard/core";
-import { textOf } from "@halyard/core";
+import { type ContentBlock, type Message, type RunScope, type ToolResultBlock, textOf } from "@halyard/core";
 import { handleFor, storeResult } from "@halyard/tools";
 
 /** Gives a handle to whatever leaves the view. */

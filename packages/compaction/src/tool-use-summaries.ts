@@ -1,5 +1,4 @@
-import type { Extension, RunScope } from "@halyard/core";
-import { askModel, isToolUse, observe, on, onAbort, textOf } from "@halyard/core";
+import { askModel, type Extension, isToolUse, observe, on, onAbort, type RunScope, textOf } from "@halyard/core";
 
 const MAX_SHOWN_CHARS = 300;
 const MAX_LABEL_CHARS = 120;

@@ -1,7 +1,6 @@
 import type { Failure } from "./failure.js";
 import type { Json, JsonObject } from "./json.js";
-import type { ContentBlock, InputBlock, Message, ResultContent } from "./messages.js";
-import { reminderBlock } from "./messages.js";
+import { type ContentBlock, type InputBlock, type Message, type ResultContent, reminderBlock } from "./messages.js";
 import type { ModelReply, RequestSettings, StopReason, SystemSection, ToolDefinition } from "./model.js";
 import type { RunStatus } from "./outcome.js";
 import type { ToolsChanged } from "./sent-tools.js";
@@ -295,4 +294,9 @@ export function userMessage(content: readonly ContentBlock[], origin: UserMessag
 
 export function reminder(text: string): UserMessage {
   return userMessage([reminderBlock(text)], "harness");
+}
+
+/** Words of the harness for the model's next request. It can be appended at any moment. */
+export function harnessInput(inputId: string, content: readonly InputBlock[], needsReply = false): InputQueued {
+  return { type: "input_queued", inputId, origin: "harness", content, needsReply };
 }

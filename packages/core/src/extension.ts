@@ -53,6 +53,10 @@ export function indexHandlers(extensions: readonly Extension[]): HandlerIndex {
   return <Handle>(point: Point<Handle>) => (byPoint.get(point.name) ?? []) as Handle[];
 }
 
+export function isHandled({ name }: Point<unknown>, extensions: readonly Extension[]): boolean {
+  return extensions.some(({ handlers }) => handlers.some(({ point }) => point === name));
+}
+
 /** Asks the handlers in turn, and stops at the first that answers. */
 export async function firstAnswer<Args extends unknown[], Answer>(
   handlers: readonly ((...args: Args) => Awaitable<Answer | undefined>)[],

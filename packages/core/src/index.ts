@@ -13,7 +13,7 @@ export type * from "./failure.js";
 export { promptBlocks, screenInput } from "./input.js";
 export * from "./json.js";
 export * from "./media-facts.js";
-export { memoryStore, pageOf } from "./memory-store.js";
+export { memoryStore } from "./memory-store.js";
 export * from "./messages.js";
 export type * from "./model.js";
 export * from "./model-facts.js";

@@ -1,16 +1,16 @@
 import type { LogEntry } from "./entries.js";
 import type { AgentError } from "./errors.js";
-import type { InboxItem, Lease, SessionInfo, SessionKey, SessionPage, SessionQuery } from "./store.js";
-import {
-  byRecordKey,
-  checkSequence,
-  infoAfter,
-  leaseLost,
-  pageLimit,
-  type Store,
-  type StoredRecord,
-  sessionKeyText,
+import type {
+  InboxItem,
+  Lease,
+  SessionInfo,
+  SessionKey,
+  SessionPage,
+  SessionQuery,
+  Store,
+  StoredRecord,
 } from "./store.js";
+import { byRecordKey, checkSequence, infoAfter, leaseLost, pageLimit, sessionKeyText } from "./store.js";
 
 interface Slot {
   info: SessionInfo | undefined;
@@ -160,7 +160,7 @@ export function memoryStore(): Store {
 }
 
 /** The page that `query` asks for, ordered by id. */
-export function pageOf(all: readonly SessionInfo[], query: SessionQuery): SessionPage {
+function pageOf(all: readonly SessionInfo[], query: SessionQuery): SessionPage {
   const { tenant, status, parentId, cursor } = query;
   const limit = pageLimit(query);
   const matching = all

@@ -1,4 +1,5 @@
-export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
+export const EFFORT_LEVELS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORT_LEVELS)[number];
 export type ThinkingMode = "adaptive" | "enabled" | "disabled";
 
 /** US dollars per million tokens. */

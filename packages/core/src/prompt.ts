@@ -10,7 +10,8 @@ interface Rendered {
   readonly text: string;
 }
 
-const stateKey = (section: PromptSection): string => `section:${section.name}`;
+const STATE_PREFIX = "section:";
+const stateKey = (section: PromptSection): string => STATE_PREFIX + section.name;
 
 /** The entries that fix a new session's prompt and tool list. */
 export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
@@ -28,7 +29,7 @@ export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
   return [
     {
       type: "session_started",
-      model: run.view.run?.settings.model ?? run.settings.model,
+      model: run.model,
       tools: [...new Set([...tools.map((tool) => tool.name), ...names("tools")])],
       servers: names("servers"),
       commands: names("commands"),
@@ -60,8 +61,8 @@ export async function promptUpdates(run: RunScope, moment: "run" | "turn"): Prom
 /** The current text of the sections that live in the conversation, for restating after a summary. */
 export function sentSections(run: RunScope): { readonly name: string; readonly text: string }[] {
   return [...run.view.values].flatMap(([key, text]) =>
-    key.startsWith("section:") && typeof text === "string" && text !== ""
-      ? { name: key.slice("section:".length), text }
+    key.startsWith(STATE_PREFIX) && typeof text === "string" && text !== ""
+      ? { name: key.slice(STATE_PREFIX.length), text }
       : [],
   );
 }

@@ -1,5 +1,5 @@
 import type { EntryDraft, StateChanges } from "./entries.js";
-import { definePoint, type Extension, indexHandlers } from "./extension.js";
+import { definePoint, type Extension, indexHandlers, isHandled } from "./extension.js";
 import { type ContentBlock, isBlankText } from "./messages.js";
 import { pinnedKey } from "./services.js";
 
@@ -23,8 +23,7 @@ export class Redactor {
 
   /** `undefined` if there is nothing to apply. */
   static of(extensions: readonly Extension[]): Redactor | undefined {
-    const isUsed = extensions.some(({ handlers }) => handlers.some(({ point }) => point === redact.name));
-    return isUsed ? new Redactor(indexHandlers(extensions)(redact)) : undefined;
+    return isHandled(redact, extensions) ? new Redactor(indexHandlers(extensions)(redact)) : undefined;
   }
 
   text(text: string, kind: Kind): string {

@@ -1,4 +1,4 @@
-import type { EntryDraft, RunEnded } from "./entries.js";
+import { type EntryDraft, harnessInput, type RunEnded } from "./entries.js";
 import { AgentError, messageOf } from "./errors.js";
 import { warning } from "./events.js";
 import type { Failure } from "./failure.js";
@@ -51,8 +51,7 @@ export async function endRun(ending: Ending, run: RunScope, keepsResources: bool
   }
   // A paused run may go on in another process, so it holds nothing in this one.
   for (const note of isPaused || !keepsResources ? await run.resources.dispose() : []) {
-    const content = [reminderBlock(note)];
-    closing.push({ type: "input_queued", inputId: run.deps.newId(), origin: "harness", content, needsReply: false });
+    closing.push(harnessInput(run.deps.newId(), [reminderBlock(note)]));
   }
   const written = [run.append(...closing), run.append(...(view.run ? [runEnded(view.run, ending)] : []))];
   run.hasEnded = true;

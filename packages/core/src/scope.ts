@@ -70,6 +70,16 @@ export class RunScope {
     for (const observer of this.handlers(observe)) this.subscribe((event) => this.#tell(observer, event));
   }
 
+  /** The run that the host started, from which this one descends. */
+  get root(): RunScope {
+    return this.parent?.root ?? this;
+  }
+
+  /** The model in force: the host's, unless the run has switched to another. */
+  get model(): string {
+    return this.view.run?.settings.model ?? this.settings.model;
+  }
+
   /** For child processes: what configuration sets, under what the host has set. */
   get env(): Env {
     const weakestFirst = configOf(this).reverse();

@@ -1,6 +1,6 @@
 import type { EntryDraft, LogEntry } from "./entries.js";
 import { RunScope } from "./scope.js";
-import { SessionLog } from "./session-log.js";
+import { SessionLog, sessionExists } from "./session-log.js";
 import type { Lease } from "./store.js";
 import { View } from "./view.js";
 
@@ -17,8 +17,7 @@ export async function withSequel(
   const { store, session, deps, settings } = run;
   const post = async ({ v: _v, seq: _seq, at: _at, ...entry }: LogEntry): Promise<void> => {
     // Posting to a deleted session would bring it back.
-    const exists = (await store.read(session, { limit: 1 })).length > 0;
-    if (exists) await store.post(session, { id: deps.newId(), entry: entry as EntryDraft });
+    if (await sessionExists(run)) await store.post(session, { id: deps.newId(), entry: entry as EntryDraft });
   };
   const lease: Lease = {
     async append(entries) {

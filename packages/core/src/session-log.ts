@@ -31,6 +31,10 @@ export async function* entriesOf({ store, session }: LogSource, after = 0): Asyn
   }
 }
 
+export async function sessionExists({ store, session }: LogSource): Promise<boolean> {
+  return (await store.read(session, { limit: 1 })).length > 0;
+}
+
 /** Folds a session's log without taking its lease. */
 export async function readView(source: LogSource, extensions: readonly Extension[] = []): Promise<View> {
   const view = source.view ?? new View(extensions.flatMap((extension) => extension.projections ?? []));

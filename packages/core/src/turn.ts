@@ -56,7 +56,9 @@ export class Turn {
 
   /** Cancels what the attempt started, and leaves nothing of it in history. */
   async discard(failure: Failure): Promise<void> {
-    await this.cancelTools();
+    const batch = this.#batch;
+    this.#batch = undefined;
+    await batch?.cancel();
     const attempt = this.#attempt;
     if (!attempt) return;
     this.#attempt = undefined;
@@ -66,12 +68,6 @@ export class Turn {
   async runTools(): Promise<void> {
     if (this.#batch || this.#run.view.openCalls.length > 0) await this.#openBatch().finish();
     this.#batch = undefined;
-  }
-
-  async cancelTools(): Promise<void> {
-    const batch = this.#batch;
-    this.#batch = undefined;
-    await batch?.cancel();
   }
 
   #openBatch(): ToolBatch {

@@ -1,5 +1,4 @@
-import type { RecoverInput, RunScope, Transition } from "@halyard/core";
-import { currentRequest, reminder } from "@halyard/core";
+import { currentRequest, type RecoverInput, type RunScope, reminder, type Transition } from "@halyard/core";
 import { ESCALATE_REASON, recoveryState } from "./recovery-state.js";
 
 const MAX_CONTINUATIONS = 3;

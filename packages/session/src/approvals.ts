@@ -1,5 +1,6 @@
 import type { Approval, ApprovalAnswer, LogSource, View } from "@halyard/core";
 import { AgentError, copyJson, entriesOf, isRecord } from "@halyard/core";
+import { APPROVAL_EXPIRED } from "@halyard/tools";
 import { post, withView } from "./access.js";
 import { type Handle, sessionNotFound } from "./handle.js";
 
@@ -7,8 +8,6 @@ export type RespondOutcome = "accepted" | "already_resolved" | "expired";
 
 /** The inbox takes each id once, which is what makes an approval single-use across processes. */
 const inboxId = (approvalId: string): string => `approval:${approvalId}`;
-
-const EXPIRED = { behavior: "deny", message: "The request for approval expired.", source: "expiry" } as const;
 
 const hasExpired = ({ expiresAt = Infinity }: Approval, now: number): boolean => expiresAt <= now;
 
@@ -47,7 +46,7 @@ export async function settleApprovals(
 ): Promise<void> {
   for (const approval of view.approvals) {
     const refused = refusal === undefined ? undefined : ({ behavior: "deny", message: refusal } as const);
-    const answer = hasExpired(approval, now) ? EXPIRED : refused;
+    const answer = hasExpired(approval, now) ? APPROVAL_EXPIRED : refused;
     if (!answer) continue;
     const entry = { type: "approval_resolved", approvalId: approval.id, answer } as const;
     await store.post(session, { id: inboxId(approval.id), entry });
@@ -65,7 +64,7 @@ async function pastOutcome(source: LogSource, approvalId: string): Promise<Respo
 }
 
 function outcomeAfter(answer: ApprovalAnswer): RespondOutcome {
-  return "source" in answer && answer.source === EXPIRED.source ? "expired" : "already_resolved";
+  return "source" in answer && answer.source === APPROVAL_EXPIRED.source ? "expired" : "already_resolved";
 }
 
 /** An answer is final once posted, so a mistake in it must show now. Other members are left out. */

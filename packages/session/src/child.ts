@@ -1,5 +1,5 @@
 import type { AgentEvent, ApprovalAnswer, EntryDraft, Prompt, RunSummary } from "@halyard/core";
-import { AgentError, openLog } from "@halyard/core";
+import { AgentError, openLog, sessionExists } from "@halyard/core";
 import type { Schema } from "@halyard/tools";
 import { respondTo } from "./approvals.js";
 import type { ChildParams, Handle } from "./handle.js";
@@ -59,7 +59,7 @@ export async function runChild(hub: SessionHub, run: ChildRun): Promise<RunSumma
 
 async function plant(handle: Handle, parentId: string, seed: readonly EntryDraft[]): Promise<void> {
   const { hub, store, session, options } = handle;
-  if ((await store.read(session, { limit: 1 })).length > 0) return;
+  if (await sessionExists(handle)) return;
   const log = await openLog({ store, session }, await hub.config.deps());
   const setup = { cwd: hub.config.cwd, ...setupIn(options), parentId };
   // Another log's setup and inbox positions mean nothing in this one.

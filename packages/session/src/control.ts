@@ -2,12 +2,15 @@ import type { EntryDraft, PermissionMode, Prompt, RunScope } from "@halyard/core
 import {
   AgentError,
   entriesOf,
+  harnessInput,
   hasUnfinishedRun,
   input,
+  isHandled,
   PERMISSION_MODE_STATE_KEY,
   PERMISSION_MODES,
   promptBlocks,
   screenInput,
+  sessionExists,
 } from "@halyard/core";
 import { post, withView } from "./access.js";
 import { Changes } from "./changes.js";
@@ -26,8 +29,7 @@ export async function steer(handle: Handle, prompt: Prompt, { by }: ActorOptions
   // Only the loop may add a message, so what the handlers add for the model waits with the steer.
   const companions = append.map((draft): EntryDraft => {
     if (draft.type !== "message" || draft.origin === "model") return draft;
-    const blocks = draft.message.content as typeof content;
-    return { type: "input_queued", inputId: newId(), origin: "harness", content: blocks, needsReply: false };
+    return harnessInput(newId(), draft.message.content as typeof content);
   });
   const queued = { type: "input_queued", inputId: newId(), origin: "user", content, needsReply: true, by } as const;
   await mark(handle, queued.inputId);
@@ -42,7 +44,7 @@ async function screened(handle: Handle, prompt: Prompt): ReturnType<typeof scree
   const live = hub.writers.get(keyText)?.scope;
   if (live?.view.run?.hasPrompt) return screen(live);
   const { extensions } = await hub.config.deps();
-  const isScreened = extensions.some(({ handlers }) => handlers.some(({ point }) => point === input.name));
+  const isScreened = isHandled(input, extensions);
   return isScreened ? hub.rehearse({ ...options, ...session }, screen, handle.layers) : { content, append: [] };
 }
 
@@ -84,8 +86,7 @@ async function untilEnded(handle: Handle, runId: string, afterSeq: number): Prom
         if (entry.type === "run_ended" && entry.runId === runId && entry.status !== "paused") return;
         seq = entry.seq;
       }
-      const isDeleted = (await handle.store.read(handle.session, { limit: 1 })).length === 0;
-      if (isDeleted) return;
+      if (!(await sessionExists(handle))) return;
     }
   } finally {
     changes.close();

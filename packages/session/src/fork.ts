@@ -1,5 +1,5 @@
 import type { LogEntry, SessionKey } from "@halyard/core";
-import { AgentError, abandonRun, entriesOf, LOG_VERSION, View } from "@halyard/core";
+import { AgentError, abandonRun, entriesOf, LOG_VERSION, sessionExists, View } from "@halyard/core";
 import { type Handle, notForChildren, sessionNotFound } from "./handle.js";
 import { note } from "./requests.js";
 
@@ -36,7 +36,7 @@ export async function fork(handle: Handle, target: SessionKey, at: number | unde
 
   const lease = await store.acquire(target);
   try {
-    if (!lease || (await store.read(target, { limit: 1 })).length > 0) {
+    if (!lease || (await sessionExists({ store, session: target }))) {
       throw new AgentError("invalid_option", `There is already a session "${target.id}". Give the fork another id.`);
     }
     await store.copyBlobs(session, target);

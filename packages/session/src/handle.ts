@@ -1,5 +1,4 @@
-import type { ConfigLayer, LogSource, QueryParams, SessionKey } from "@halyard/core";
-import { AgentError } from "@halyard/core";
+import { AgentError, type ConfigLayer, type LogSource, type QueryParams, type SessionKey } from "@halyard/core";
 import type { Schema } from "@halyard/tools";
 import type { SessionHub } from "./hub.js";
 import type { SessionOptions } from "./options.js";

@@ -1,5 +1,5 @@
-import type { AgentEvent, JsonObject, Prompt, RunSummary } from "@halyard/core";
-import { AgentError, entriesOf, hasUnfinishedRun, promptBlocks, summarize, type View } from "@halyard/core";
+import type { AgentEvent, JsonObject, Prompt, RunSummary, View } from "@halyard/core";
+import { AgentError, entriesOf, hasUnfinishedRun, promptBlocks, summarize } from "@halyard/core";
 import { type CompiledSchema, compileSchema, type Schema, schemaProblem } from "@halyard/tools";
 import { withView } from "./access.js";
 import { type Handle, notForChildren, sessionNotFound } from "./handle.js";

@@ -1,4 +1,4 @@
-import { AgentError, entriesOf, messageOf, type RunScope, reminderBlock } from "@halyard/core";
+import { AgentError, entriesOf, harnessInput, messageOf, type RunScope, reminderBlock } from "@halyard/core";
 import { type Checkpoint, checkpointIn, contentBefore, saveCheckpoint, type ToolRegistry } from "@halyard/tools";
 import type { ActorOptions } from "./options.js";
 import { note } from "./requests.js";
@@ -35,20 +35,13 @@ export async function rewindFiles(run: RunScope, tools: ToolRegistry, options: R
   if (dryRun || restored.length === 0) return { restored, refused };
 
   const content = [reminderBlock(`The user has undone later changes to these files:\n${restored.join("\n")}`)];
-  const news = {
-    type: "input_queued",
-    inputId: run.deps.newId(),
-    origin: "harness",
-    content,
-    needsReply: false,
-  } as const;
-  await run.append(note("files_rewound", { to, restored, by }), news);
+  await run.append(note("files_rewound", { to, restored, by }), harnessInput(run.deps.newId(), content));
   return { restored, refused };
 }
 
 async function checkpointsByPath(run: RunScope, after: number): Promise<Map<string, [Checkpoint, ...Checkpoint[]]>> {
   const byPath = new Map<string, [Checkpoint, ...Checkpoint[]]>();
-  for await (const entry of entriesOf({ store: run.store, session: run.session }, after)) {
+  for await (const entry of entriesOf(run, after)) {
     const checkpoint = checkpointIn(entry);
     if (!checkpoint) continue;
     const earlier = byPath.get(checkpoint.path);

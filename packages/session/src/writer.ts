@@ -1,24 +1,22 @@
-import type {
-  AgentEvent,
-  EntryDraft,
-  Extension,
-  JsonSchema,
-  QueryDeps,
-  RunScope,
-  RunSummary,
-  SessionLog,
-  View,
-} from "@halyard/core";
 import {
   AgentError,
+  type AgentEvent,
   beforeRun,
   beforeStop,
   configLayers,
+  type EntryDraft,
+  type Extension,
+  type JsonSchema,
   logUnder,
   messageOf,
   on,
   prepare,
+  type QueryDeps,
   query,
+  type RunScope,
+  type RunSummary,
+  type SessionLog,
+  type View,
 } from "@halyard/core";
 import { beforeTool, type CompiledSchema, compileSchema, structuredOutput } from "@halyard/tools";
 import { settleApprovals } from "./approvals.js";

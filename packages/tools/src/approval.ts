@@ -1,5 +1,5 @@
 import type { Approval, ApprovalAnswer, EntryDraft, PermissionDecided } from "@halyard/core";
-import { copyJson, firstAnswer, messageOf } from "@halyard/core";
+import { copyJson, firstAnswer, harnessInput, messageOf } from "@halyard/core";
 import { judge } from "./authorization.js";
 import type { PendingCall } from "./pending-call.js";
 import { type AskAnswer, answerAsk, type Verdict } from "./points.js";
@@ -8,6 +8,13 @@ import { type Invalid, summaryOf, type ValidCall, validated, withInput } from ".
 
 export type Decision = Verdict & Pick<PermissionDecided, "by" | "savedRules">;
 export type Answer = ApprovalAnswer & { readonly source?: string | undefined };
+
+/** What running out of time counts as. */
+export const APPROVAL_EXPIRED = {
+  behavior: "deny",
+  message: "The request for approval expired.",
+  source: "expiry",
+} as const;
 
 export function decided({ block, run }: PendingCall, decision: Decision): PermissionDecided {
   const { behavior, reason, source, by, savedRules } = decision;
@@ -40,10 +47,7 @@ export async function ask(
         { type: "approval_resolved", approvalId: approval.id, answer },
       ]
     : [{ type: "approval_requested", approval: { ...approval, expiresAt } }];
-  const content = pending.attachments;
-  if (content.length > 0) {
-    entries.push({ type: "input_queued", inputId: approval.id, origin: "harness", content, needsReply: false });
-  }
+  if (pending.attachments.length > 0) entries.push(harnessInput(approval.id, pending.attachments));
   await run.append(...entries);
   return undefined;
 }
@@ -63,7 +67,7 @@ async function consult(call: ValidCall, verdict: Verdict, approval: Approval): P
 export function loggedAnswer({ run }: PendingCall, approval: Approval): Answer | undefined {
   const answer = run.view.answerTo(approval.id);
   if (answer || (approval.expiresAt ?? Infinity) > run.deps.clock.now()) return answer;
-  return { behavior: "deny", message: "The request for approval expired.", source: "expiry" };
+  return APPROVAL_EXPIRED;
 }
 
 /** What an answer comes to. Time has passed and the input may have changed, so denies are checked again. */

@@ -1,4 +1,5 @@
-export { flagOf, judge } from "./authorization.js";
+export { APPROVAL_EXPIRED } from "./approval.js";
+export { judge } from "./authorization.js";
 export { type BackgroundTask, BackgroundTasks, backgroundTaskTools } from "./background-tasks.js";
 export * from "./checkpoints.js";
 export { sessionContext } from "./context.js";

@@ -94,7 +94,7 @@ export class ToolRegistry {
     const tool = anyTool as Tool;
     const { name } = tool;
     const description = rendered ?? tool.description;
-    const model = run.view.run?.settings.model ?? run.settings.model;
+    const { model } = run;
     const { maxToolNameLength } = run.deps.modelFacts(model);
     if (name.length > maxToolNameLength) {
       const problem = `${model} takes names of up to ${maxToolNameLength} characters`;

@@ -64,7 +64,7 @@ function howToCall({ name }: ToolDefinition, canSearch: boolean, run: RunScope):
   const isLoaded = (wanted: string): boolean => run.view.tools.loaded.some((tool) => tool.name === wanted);
   if (isLoaded(name)) return "Call as before";
   if (canSearch) return undefined;
-  const { toolReferences } = run.deps.modelFacts(run.view.run?.settings.model ?? run.settings.model);
+  const { toolReferences } = run.deps.modelFacts(run.model);
   const canLoad = toolReferences && isLoaded(readResultTool.name);
   return canLoad
     ? `Load with ReadResult and the handle "${TOOL_HANDLE_PREFIX}${name}", and then call`

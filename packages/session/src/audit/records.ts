@@ -1,17 +1,16 @@
-import type { ContentBlock, JsonObject, LogEntry, RunStatus, Usage } from "@halyard/core";
-import { PERMISSION_MODE_STATE_KEY } from "@halyard/core";
+import type { Charge, ContentBlock, JsonObject, LogEntry, RunStatus } from "@halyard/core";
+import { isServerCall, PERMISSION_MODE_STATE_KEY } from "@halyard/core";
 
 type By = { readonly by?: string | undefined };
 type OfCall = { readonly toolUseId: string; readonly toolName: string };
-type Spent = { readonly usage: Usage; readonly costUsd: number };
 
 type Happening =
   | ({ readonly type: "run_started"; readonly requestId?: string | undefined } & By)
   | { readonly type: "run_resumed" }
   | ({ readonly type: "prompt" | "steer"; readonly text: string } & By)
-  | ({ readonly type: "reply"; readonly model: string; readonly text: string; readonly durationMs: number } & Spent)
-  | ({ readonly type: "request_failed"; readonly reason: string; readonly durationMs: number } & Spent)
-  | ({ readonly type: "side_request"; readonly purpose: string; readonly model: string } & Spent)
+  | ({ readonly type: "reply"; readonly model: string; readonly text: string; readonly durationMs: number } & Charge)
+  | ({ readonly type: "request_failed"; readonly reason: string; readonly durationMs: number } & Charge)
+  | ({ readonly type: "side_request"; readonly purpose: string; readonly model: string } & Charge)
   | ({
       readonly type: "decision";
       readonly behavior: "allow" | "ask" | "deny";
@@ -54,7 +53,7 @@ type Happening =
       readonly message?: string | undefined;
       readonly turns: number;
       readonly durationMs: number;
-    } & Spent);
+    } & Charge);
 
 /** One thing that happened. `seq` is that of the entry that it comes from. */
 export type AuditRecord = {
@@ -163,7 +162,7 @@ export class Auditor {
   }
 }
 
-const spent = ({ usage, costUsd }: Spent): Spent => ({ usage, costUsd });
+const spent = ({ usage, costUsd }: Charge): Charge => ({ usage, costUsd });
 const ofCall = ({ toolUseId, toolName }: OfCall): OfCall => ({ toolUseId, toolName });
 
 function modeChange({ [PERMISSION_MODE_STATE_KEY]: mode }: JsonObject): Happening | undefined {
@@ -176,8 +175,7 @@ function shown(content: string | readonly ContentBlock[]): string {
   const parts = content.flatMap((block) => {
     if (block.type === "text") return block.text;
     if (block.type === "image" || block.type === "document") return `[${block.type}]`;
-    const isServerCall = block.type === "server_tool_use" || block.type === "mcp_tool_use";
-    return isServerCall ? `[${String(block.name)} ${JSON.stringify(block.input)}]` : [];
+    return isServerCall(block) ? `[${String(block.name)} ${JSON.stringify(block.input)}]` : [];
   });
   return parts.join("\n");
 }
