@@ -119,6 +119,28 @@ test("the project's denies hold for the copies in a worktree", async () => {
   for (const prompt of ["Child", "Root"]) expect(resultsOf(model, prompt).at(-1)).toContain("Read(/keys/**)");
 });
 
+test("entering a worktree lifts no deny from the originals, and their denies do not close the worktree", async () => {
+  const cwd = repository({ "config/keys.txt": "secret" });
+  const { agent, model } = scriptedAgent(
+    [
+      callsTool("EnterWorktree", { name: "w" }),
+      callsTool("Read", { file_path: join(cwd, "config/keys.txt") }),
+      callsTool("Write", { file_path: "new.txt", content: "new" }),
+      says("Done."),
+    ],
+    {
+      cwd,
+      tools: codingTools(),
+      worktrees: {},
+      permissionMode: "bypassPermissions",
+      permissions: { deny: ["Read(config/keys.txt)", "Edit(.claude/**)"] },
+    },
+  );
+  await agent.run("Root");
+  expect(resultsOf(model, "Root")[1]).toContain("Read(config/keys.txt)");
+  expect(read(cwd, ".claude/worktrees/w/new.txt")).toBe("new");
+});
+
 test("a folder that is no repository, has no commit, or links its worktrees elsewhere is refused by name", async () => {
   const [plain, empty, linked, outside] = [tempFolder(), tempFolder(), repository(), tempFolder()];
   git(empty, "init");

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { codingTools, confinedSpawn } from "halyard/coding";
 import { callsTool, says } from "halyard/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { byPrompt, repository, requestsOf, startsAgent } from "./support/agents.js";
 import { withLayers } from "./support/hooks.js";
 import { resultsIn, scriptedAgent, sharedData, simpleTool, tempFolder } from "./support/index.js";
 
@@ -138,6 +139,58 @@ describe.runIf(hasBubblewrap || sharedData)("files", () => {
     expect(failed).toEqual([true, true, true, true, true, true, true, false]);
     expect(outputs.join()).not.toMatch("SECRET");
     expect([outputs[7], read(cwd, ".env")]).toEqual(["openopen", "SECRET"]);
+  });
+
+  test.each(["read(.env)", "Grep(.env)", "Glob(.env)"])(
+    "the deny %s hides the file, as Read(.env) does",
+    async (rule) => {
+      const cwd = tempFolder({ ".env": "SECRET" });
+      const { outputs } = await runScripts(["cat .env"], { cwd, permissions: { deny: [rule] } });
+      expect(outputs[0]).toMatch("Permission denied");
+    },
+  );
+
+  test("a deny that spells out a whole path with one slash holds, and /bin/** leaves the system's alone", async () => {
+    const cwd = tempFolder({ key: "SECRET", kept: "old" });
+    const deny = [`Read(${cwd}/key)`, `Edit(${cwd}/kept)`, "Read(/bin/**)"];
+    const { failed } = await runScripts(["cat key", "echo new > kept", "/bin/ls"], { cwd, permissions: { deny } });
+    expect(failed).toEqual([true, true, false]);
+  });
+
+  const peeks = (cwd) => [callsTool("Bash", { command: `bash ${cwd}/peek.sh` }), says("Done.")];
+  const middle = { description: "Delegates", prompt: "Delegate.", disallowedTools: ["Read(.env)"] };
+  const permissions = { deny: ["Read(.env)"] };
+  test.each([
+    [
+      "below the agent type that denies it",
+      { agents: { middle } },
+      (cwd) => ({
+        Root: [startsAgent("Middle", { subagent_type: "middle" }), says("Done.")],
+        Middle: [startsAgent("Peeker"), says("Done.")],
+        Peeker: peeks(cwd),
+      }),
+    ],
+    [
+      "from a child's worktree",
+      { agents: {}, permissions },
+      (cwd) => ({ Root: [startsAgent("Peeker", { isolation: "worktree" }), says("Done.")], Peeker: peeks(cwd) }),
+    ],
+    [
+      "from the session's worktree",
+      { worktrees: {}, permissions },
+      (cwd) => ({ Peeker: [callsTool("EnterWorktree"), ...peeks(cwd)] }),
+    ],
+  ])("a denied file stays hidden %s", async (_, options, scriptsIn) => {
+    const cwd = repository({ ".env": "SECRET", "peek.sh": 'cat "$(dirname "$0")/.env"' });
+    const scripts = scriptsIn(cwd);
+    const { agent, model } = scriptedAgent(byPrompt(scripts), {
+      cwd,
+      tools: codingTools(),
+      sandbox: { enabled: true },
+      ...options,
+    });
+    await agent.run(Object.keys(scripts)[0]);
+    expect(resultsIn(requestsOf(model, "Peeker").at(-1)).at(-1).content).toMatch("Permission denied");
   });
 
   test("a hidden home can hold a working directory that is reopened", async () => {

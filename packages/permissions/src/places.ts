@@ -50,6 +50,7 @@ export class Places {
   /** The first `Read(…)` or `Edit(…)` rule that matches the path. */
   match(sources: readonly Source[], kind: "read" | "write", path: string): Match | undefined {
     return firstMatch(sources, ({ paths, pathRules }, source): Rule | undefined => {
+      if (source.movedTo && isInside(path, this.formsOf(source.movedTo))) return undefined;
       const [first] = pathRules[kind];
       // Only a deny that arrived after the run began can be uncompiled here, and it then hides every path.
       return first && paths ? paths[kind].find(path, this.#anchorsOf(source)) : first;

@@ -12,6 +12,8 @@ export interface Source {
   readonly cwd: string;
   /** Where `/path` patterns start. */
   readonly root: string;
+  /** The worktree that the session has moved to from `cwd`. Paths in it are another source's. */
+  readonly movedTo?: string;
 }
 
 export type Rules = Readonly<Record<Behavior, readonly Source[]>>;
@@ -45,10 +47,17 @@ export class RuleBook {
     );
     for (let scope: RunScope | undefined = run; scope; scope = scope.parent) {
       const { view } = scope;
-      const add = (given: PermissionRules | undefined, origin: string, mayAllow: boolean, root = view.cwd): void => {
+      const { cwd } = view;
+      const start = view.setup?.cwd ?? cwd;
+      const add = (given: PermissionRules | undefined, origin: string, mayAllow: boolean, root?: string): void => {
         for (const behavior of given ? BEHAVIORS : []) {
           const texts = behavior === "allow" && !mayAllow ? undefined : given?.[behavior];
-          if (texts) rules[behavior].push({ list: this.#listOf(texts, behavior), origin, cwd: view.cwd, root });
+          if (!texts) continue;
+          const list = this.#listOf(texts, behavior);
+          rules[behavior].push({ list, origin, cwd, root: root ?? cwd });
+          // A move into a worktree must not lift a restriction from the original files.
+          if (start === cwd || behavior === "allow") continue;
+          rules[behavior].push({ list, origin, cwd: start, root: root ?? start, movedTo: cwd });
         }
       };
       for (const { permissions, source, file, root } of scope === run ? layers : configOf(scope)) {

@@ -29,7 +29,7 @@ export async function openEnclosure(
   run: RunScope,
 ): Promise<Enclosure> {
   const scratch = await Scratch.of(run);
-  const policy = filePolicy(layers, { cwd: run.view.cwd, home: run.env.HOME ?? homedir() });
+  const policy = filePolicy(layers, { cwd: run.view.cwd, home: run.env.HOME ?? homedir() }, originsOf(run));
   // Grep runs ripgrep outside, without a prompt, and it may well lie in the project's node_modules.
   const programs = [...backend.programs, await localWorkspace().ripgrep()].filter(isAbsolute);
   const denyWrite = [...policy.denyWrite, ...programs.map((base) => ({ base, glob: "" }))];
@@ -78,6 +78,10 @@ export async function openEnclosure(
     },
     review: async () => [...refusals, ...(await restorePaths())],
   };
+}
+
+function originsOf({ view, parent }: RunScope): string[] {
+  return [view.setup?.cwd ?? view.cwd, ...(parent ? originsOf(parent) : [])];
 }
 
 async function openProxies(

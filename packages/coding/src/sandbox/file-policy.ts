@@ -27,18 +27,20 @@ export interface Place {
   readonly home: string;
 }
 
+const READ_TOOLS = ["Read", "Grep", "Glob"];
 const EDIT_TOOLS = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
 
-export function filePolicy(layers: readonly ConfigLayer[], place: Place): FilePolicy {
+/** `origins` are the directories that a worktree was entered from, where Read rules go on hiding the originals. */
+export function filePolicy(layers: readonly ConfigLayer[], place: Place, origins: readonly string[]): FilePolicy {
   const listed = (name: string): PathPattern[] =>
     layers.flatMap((layer) =>
       (settingIn(layer, `filesystem.${name}`, "texts") ?? []).map((path) => settingPath(path, layer, place)),
     );
   // Nobody is asked from inside the sandbox, so what an ask rule covers is closed there too.
-  const closed = (tools: readonly string[]): PathPattern[] =>
+  const closed = (tools: readonly string[], cwd: string): PathPattern[] =>
     layers.flatMap((layer) =>
       (["deny", "ask"] as const).flatMap((behavior) =>
-        closedPaths(specifiersIn(layer, behavior, tools, layers), layer, place),
+        closedPaths(specifiersIn(layer, behavior, tools, layers), layer, { ...place, cwd }),
       ),
     );
   // What a skill or an agent file may edit is no licence for every command.
@@ -61,13 +63,13 @@ export function filePolicy(layers: readonly ConfigLayer[], place: Place): FilePo
     allowWrite: [...listed("allowWrite"), ...opened].filter(
       ({ base, glob }) => base !== place.cwd || glob.includes(".."),
     ),
-    denyWrite: [...listed("denyWrite"), ...closed(EDIT_TOOLS)],
+    denyWrite: [...listed("denyWrite"), ...closed(EDIT_TOOLS, place.cwd)],
     denyRead: [
       ...listed("denyRead"),
       ...CREDENTIAL_PATHS.map((path) => settingPath(path, { source: "option" }, place)),
     ],
     allowRead: listed("allowRead"),
-    neverRead: [...credentials, ...closed(["Read"])],
+    neverRead: [...credentials, ...[...new Set([place.cwd, ...origins])].flatMap((cwd) => closed(READ_TOOLS, cwd))],
   };
 }
 
@@ -94,6 +96,8 @@ function closedPaths(rules: readonly string[], layer: ConfigLayer, place: Place)
   return rules.flatMap((rule, index) => {
     if (rule.startsWith("!")) return [];
     const pattern = rulePath(rule, layer, place);
+    // Whoever denies `/etc/x` may well mean the system's. With one name, as in `/lib/**`, that could stop every command.
+    if (/^(\/[^/*?]+){2}/.test(rule)) return [pattern, rulePath(`/${rule}`, layer, place)];
     if (/^(\/|~$|~\/)/.test(rule)) return pattern;
     const exemptions = rules.slice(index).filter((later) => later.startsWith("!"));
     return { ...pattern, glob: atAnyDepth(rule), except: exemptions.map((later) => atAnyDepth(later.slice(1))) };

@@ -89,12 +89,13 @@ export function union(layers: readonly ConfigLayer[], path: string): string[] {
   return layers.flatMap((layer) => settingIn(layer, path, "texts") ?? []);
 }
 
-/** The run's layers, with the rules of its session and of the sessions above it. */
+/** The run's layers, with the rules of its session, and of the sessions and agent types above it. */
 export function layersOf(run: RunScope): ConfigLayer[] {
   const layers = configOf(run);
   for (let scope: RunScope | undefined = run; scope; scope = scope.parent) {
     const permissions = scope.view.setup?.permissions;
     if (permissions) layers.push({ source: "session", permissions });
+    if (scope !== run) layers.push(...configOf(scope).filter(({ source }) => source === "agent"));
   }
   return layers;
 }
@@ -112,6 +113,9 @@ export function specifiersIn(
   if (behavior === "allow" && isLocked && layer.source !== "managed") return [];
   return (layer.permissions?.[behavior] ?? []).flatMap((rule) => {
     const [, tool = "", specifier = ""] = /^\s*(\w+)\s*\((.*)\)\s*$/s.exec(rule) ?? [];
-    return tools.includes(tool) ? specifier.trim() : [];
+    // As for the file tools, a deny does not miss for want of a capital.
+    const isNamed = (name: string): boolean =>
+      behavior === "allow" ? name === tool : name.toLowerCase() === tool.toLowerCase();
+    return tools.some(isNamed) ? specifier.trim() : [];
   });
 }
