@@ -113,6 +113,24 @@ test("reading creates nothing, and leases on unknown ids leave nothing", async (
   expect(readdirSync(dir, { recursive: true })).toEqual(["halyard-store.json", "locks"]);
 });
 
+test("the status of a long run is read from its last turn, and a child's inherited requests start no run", async () => {
+  const dir = tempFolder();
+  const store = fileStore(dir);
+  const numbered = (...drafts) => drafts.map((draft, index) => ({ ...draft, v: 1, seq: index + 1, at: index }));
+  const configured = (parentId) => ({ type: "session_configured", setup: { cwd: "/", parentId } });
+  const turns = entries(2000).flatMap((noted) => [{ type: "request_started", attempt: noted.seq }, noted]);
+  await append(store, ...numbered(configured(), { type: "run_started", runId: "r" }, ...turns));
+  // Whoever read as far back as this would take the session for damaged.
+  const file = logFileIn(dir);
+  writeFileSync(file, readFileSync(file, "utf8").replace('"seq":2000,', '"seq":2000'));
+
+  const lease = await store.acquire({ tenant: "", id: "child" });
+  await lease.append(numbered(configured(session.id), ...turns.slice(0, 2)));
+  await lease.release();
+  expect(await store.abandoned()).toMatchObject([{ ...session, status: "running", updatedAt: 4001 }]);
+  expect((await store.list({ tenant: "", parentId: session.id })).sessions).toMatchObject([{ status: "idle" }]);
+});
+
 test("a folder from a later release is refused", async () => {
   const store = fileStore(tempFolder({ "halyard-store.json": '{"version":2}' }));
   for (const use of [store.read(session), store.acquire(session), store.list({ tenant: "" }), store.abandoned()]) {

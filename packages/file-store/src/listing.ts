@@ -24,14 +24,16 @@ export function readInfo(paths: SessionPaths): Promise<SessionInfo | undefined> 
         fold(entry);
         return entry.type !== "session_configured";
       });
+      // Only a run makes requests, so a long one need not be read back to its start. A child can inherit them.
+      const isRoot = info?.parentId === undefined;
       let last: LogEntry | undefined;
-      const lastStatus = await log.findLast((entry) => {
+      const telling = await log.findLast((entry) => {
         last = entry;
-        return setsStatus(entry);
+        return setsStatus(entry) || (isRoot && entry.type === "request_started");
       });
-      if (lastStatus) fold(lastStatus.entry);
+      if (telling) fold(telling.entry);
       if (last) fold(last);
-      return info;
+      return info && telling?.entry.type === "request_started" ? { ...info, status: "running" } : info;
     } catch (error) {
       if (!(error instanceof AgentError)) throw error;
       return { ...infoAfter(session, info, []), status: "failed" };
