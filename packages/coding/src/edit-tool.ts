@@ -1,8 +1,6 @@
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
-import { changeFile, rewindableFiles } from "./file-changes.js";
-import { hunksBetween } from "./patch.js";
+import { openForChange, rewindableFiles } from "./file-changes.js";
 import { absolutePath, displayPath } from "./paths.js";
-import { readForChange } from "./seen-files.js";
 import { replaceText } from "./text-edit.js";
 import type { Workspace } from "./workspace.js";
 
@@ -32,14 +30,12 @@ export function editTool(workspace: Workspace): AnyTool {
     checkPermissions: () => ({ behavior: "ask", message: "It changes a file." }),
     renderToolUseMessage: ({ file_path }) => `Edit ${file_path}`,
     async call({ file_path, old_string: oldText, new_string: newText, replace_all: replaceAll = false }, context) {
-      const filePath = absolutePath(file_path, context);
-      const target = await workspace.realPath(filePath);
-      const before = await readForChange(workspace, target, context);
-      const { bytes, count } = replaceText(before, { oldText, newText, replaceAll });
-      await changeFile(workspace, { toolName: "Edit", path: target, before, after: bytes }, context);
+      const file = await openForChange(workspace, { toolName: "Edit", path: file_path }, context);
+      const { bytes, count } = replaceText(file.bytes, { oldText, newText, replaceAll });
+      const structuredPatch = await file.replace(bytes);
       return toolResult({
-        content: `Edited ${displayPath(filePath, context.cwd)}${count > 1 ? ` in ${count} places` : ""}.`,
-        data: { filePath, structuredPatch: await hunksBetween(before.toString(), bytes.toString()) },
+        content: `Edited ${displayPath(file.filePath, context.cwd)}${count > 1 ? ` in ${count} places` : ""}.`,
+        data: { filePath: file.filePath, structuredPatch },
         unloggedData: { oldString: oldText, newString: newText },
       });
     },

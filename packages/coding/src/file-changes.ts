@@ -1,17 +1,42 @@
 import { buffer } from "node:stream/consumers";
-import { type FileChange, type RewindableFiles, saveCheckpoint, type ToolContext } from "@halyard/tools";
-import { markSeen } from "./seen-files.js";
+import type { Json } from "@halyard/core";
+import { type RewindableFiles, saveCheckpoint, type ToolContext } from "@halyard/tools";
+import { hunksBetween } from "./patch.js";
+import { absolutePath } from "./paths.js";
+import { markSeen, readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
-/** Writes a file for the model. The way back is durable first. */
-export async function changeFile(
+interface OpenFile {
+  /** Absolute, with its links as given. */
+  readonly filePath: string;
+  readonly isNew: boolean;
+  /** Empty if it is new. */
+  readonly bytes: Buffer;
+  /** Writes it, once the way back is durable. Gives the hunks of the change. */
+  replace(after: Buffer): Promise<Json[]>;
+}
+
+/** A file that a tool is about to change. Throws unless the model has seen it as it is, or it may be created. */
+export async function openForChange(
   workspace: Workspace,
-  change: FileChange & { readonly after: Uint8Array },
+  { toolName, path: given, mayCreate = false }: { toolName: string; path: string; mayCreate?: boolean },
   context: ToolContext,
-): Promise<void> {
-  await saveCheckpoint(context.run, change);
-  await workspace.write(change.path, change.after);
-  markSeen(context, change.path, change.after);
+): Promise<OpenFile> {
+  const filePath = absolutePath(given, context);
+  const path = await workspace.realPath(filePath);
+  const isNew = mayCreate && !(await workspace.stat(path));
+  const before = isNew ? undefined : await readForChange(workspace, path, context);
+  return {
+    filePath,
+    isNew,
+    bytes: before ?? Buffer.alloc(0),
+    async replace(after) {
+      await saveCheckpoint(context.run, { toolName, path, before, after });
+      await workspace.write(path, after);
+      markSeen(context, path, after);
+      return hunksBetween(before?.toString() ?? "", after.toString());
+    },
+  };
 }
 
 export function rewindableFiles(workspace: Workspace): RewindableFiles {

@@ -1,10 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
-import { changeFile, rewindableFiles } from "./file-changes.js";
+import { openForChange, rewindableFiles } from "./file-changes.js";
 import { editNotebook } from "./notebook-edit.js";
-import { hunksBetween } from "./patch.js";
 import { absolutePath } from "./paths.js";
-import { readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
 const DONE = { replace: "Replaced", insert: "Inserted", delete: "Deleted" } as const;
@@ -36,17 +34,14 @@ export function notebookTool(workspace: Workspace): AnyTool {
     checkPermissions: () => ({ behavior: "ask", message: "It changes a notebook." }),
     renderToolUseMessage: ({ notebook_path, cell_id = "a new cell" }) => `Edit ${cell_id} of ${notebook_path}`,
     async call(input, context) {
-      const filePath = absolutePath(input.notebook_path, context);
-      const target = await workspace.realPath(filePath);
-      const existing = await readForChange(workspace, target, context);
-      if (!isUtf8(existing)) throw new Error(`${filePath} is not UTF-8, as a notebook must be.`);
-      const before = new TextDecoder().decode(existing);
-      const { text, cellId } = await editNotebook(before, input);
-      const bytes = Buffer.from(text);
-      await changeFile(workspace, { toolName: "NotebookEdit", path: target, before: existing, after: bytes }, context);
+      const file = await openForChange(workspace, { toolName: "NotebookEdit", path: input.notebook_path }, context);
+      const { filePath, bytes } = file;
+      if (!isUtf8(bytes)) throw new Error(`${filePath} is not UTF-8, as a notebook must be.`);
+      const { text, cellId } = await editNotebook(new TextDecoder().decode(bytes), input);
+      const structuredPatch = await file.replace(Buffer.from(text));
       return toolResult({
         content: `${DONE[input.edit_mode ?? "replace"]} cell ${cellId}.`,
-        data: { filePath, cellId, structuredPatch: await hunksBetween(before, text) },
+        data: { filePath, cellId, structuredPatch },
       });
     },
   });

@@ -1,9 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { type AnyTool, defineTool, toolResult } from "@halyard/tools";
-import { changeFile, rewindableFiles } from "./file-changes.js";
-import { hunksBetween } from "./patch.js";
+import { openForChange, rewindableFiles } from "./file-changes.js";
 import { absolutePath, displayPath } from "./paths.js";
-import { readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
 const BOM = "\uFEFF";
@@ -25,19 +23,14 @@ export function writeTool(workspace: Workspace): AnyTool {
     checkPermissions: () => ({ behavior: "ask", message: "It writes a file." }),
     renderToolUseMessage: ({ file_path }) => `Write ${file_path}`,
     async call({ file_path, content }, context) {
-      const filePath = absolutePath(file_path, context);
-      const target = await workspace.realPath(filePath);
-      const existing = (await workspace.stat(target)) && (await readForChange(workspace, target, context));
-      if (existing && !isUtf8(existing)) {
+      const file = await openForChange(workspace, { toolName: "Write", path: file_path, mayCreate: true }, context);
+      const { filePath, isNew, bytes } = file;
+      if (!isUtf8(bytes))
         throw new Error(`${filePath} is not UTF-8, and writing it would change its encoding. Use Edit.`);
-      }
-      const before = existing?.toString() ?? "";
-      const after = inStyleOf(before, content);
-      const bytes = Buffer.from(after);
-      await changeFile(workspace, { toolName: "Write", path: target, before: existing, after: bytes }, context);
+      const structuredPatch = await file.replace(Buffer.from(inStyleOf(bytes.toString(), content)));
       return toolResult({
-        content: `${existing ? "Replaced" : "Created"} ${displayPath(filePath, context.cwd)}.`,
-        data: { type: existing ? "update" : "create", filePath, structuredPatch: await hunksBetween(before, after) },
+        content: `${isNew ? "Created" : "Replaced"} ${displayPath(filePath, context.cwd)}.`,
+        data: { type: isNew ? "create" : "update", filePath, structuredPatch },
         unloggedData: { content },
       });
     },
