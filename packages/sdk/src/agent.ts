@@ -1,10 +1,10 @@
-import { resolve } from "node:path";
 import type { AgentEvent, Prompt, SessionPage, SessionQuery } from "@halyard/core";
-import type { OutputOf, RunEvents, RunOptions, RunResult, Session, SessionOptions } from "@halyard/session";
+import type { OutputOf, RunEvents, RunOptions, RunResult, SessionOptions } from "@halyard/session";
 import type { Schema } from "@halyard/tools";
 import { FEATURES, type FeatureMethods } from "./features/index.js";
 import { type Listener, Listeners } from "./listeners.js";
 import { type AgentOptions, checkAgentOptions, checkSessionOptions } from "./options.js";
+import { located, type Session } from "./session.js";
 import { AgentWiring } from "./wiring.js";
 
 /** One agent serves any number of sessions and tenants at once. */
@@ -48,8 +48,7 @@ export function createAgent(options: AgentOptions = {}): Agent {
     stream: (prompt, runOptions) => hub.oneShot(runOptions?.requestId).stream(prompt, runOptions),
     session(sessionOptions = {}) {
       checkSessionOptions(sessionOptions);
-      const { cwd } = sessionOptions;
-      return hub.session({ ...sessionOptions, cwd: cwd && resolve(hub.config.cwd, cwd) });
+      return hub.session(located(sessionOptions, hub));
     },
     sessions: {
       list: (query) => hub.list(query),

@@ -54,7 +54,6 @@ export type {
   RunEvents,
   RunOptions,
   RunResult,
-  Session,
   SessionOptions,
   StartedRun,
 } from "@halyard/session";
@@ -64,3 +63,4 @@ export { defineTool, toolResult } from "@halyard/tools";
 export { type Agent, createAgent } from "./agent.js";
 export type { Inspection } from "./inspection.js";
 export type { AgentOptions } from "./options.js";
+export type { Session } from "./session.js";

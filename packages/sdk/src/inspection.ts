@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { collectAnswers, contributedPrompts, type RunScope } from "@halyard/core";
 import type { McpServerStatus } from "@halyard/mcp";
 import type {
@@ -16,6 +15,7 @@ import { mcpStatus } from "./features/mcp.js";
 import { projectOf } from "./features/project.js";
 import { skillHost } from "./features/skills.js";
 import { checkSessionOptions } from "./options.js";
+import { located } from "./session.js";
 
 interface Entry {
   readonly name: string;
@@ -56,8 +56,7 @@ export function inspect(
   { connect = false, ...session }: SessionOptions & { readonly connect?: boolean | undefined },
 ): Promise<Inspection> {
   checkSessionOptions(session);
-  const cwd = session.cwd && resolve(wiring.hub.config.cwd, session.cwd);
-  return wiring.hub.rehearse({ ...session, cwd }, async (run) => {
+  return wiring.hub.rehearse(located(session, wiring.hub), async (run) => {
     const project = await projectOf(wiring, run);
     // First, so that the tools and prompts of the servers are in the lists below.
     const mcpServers = serversOf(project, await mcpStatus(wiring, run, { connect }));

@@ -1,4 +1,4 @@
-import { AgentError, isRecord } from "@halyard/core";
+import { AgentError, EFFORT_LEVELS, isRecord } from "@halyard/core";
 
 /** Throws `invalid_option` unless `value` is right for the option at `path`. */
 export type Check = (value: unknown, path: string) => void;
@@ -28,6 +28,32 @@ export const count = is("a whole number above zero", (value) => Number.isInteger
 
 export function oneOf(...choices: readonly unknown[]): Check {
   return is(`one of ${choices.map((choice) => JSON.stringify(choice)).join(", ")}`, (value) => choices.includes(value));
+}
+
+export const effort = oneOf(...EFFORT_LEVELS);
+
+/** `check`, for the values that are not exempt. */
+export function unless(isExempt: (value: unknown) => boolean, check: Check): Check {
+  return (value, path) => (isExempt(value) ? undefined : check(value, path));
+}
+
+export function orFunction(check: Check): Check {
+  return unless((value) => typeof value === "function", check);
+}
+
+export function orBoolean(check: Check): Check {
+  return unless((value) => typeof value === "boolean", check);
+}
+
+/** An object with no function at any depth. `problem` says why it may have none. */
+export function withoutFunctions(problem: string): Check {
+  return (value, path) => {
+    anyObject(value, path);
+    JSON.stringify(value, (_key, member: unknown) => {
+      if (typeof member === "function") throw invalidOption(path, problem);
+      return member;
+    });
+  };
 }
 
 export function withMethods(expected: string, ...methods: readonly string[]): Check {

@@ -3,8 +3,9 @@ import type { SessionOptions } from "@halyard/session";
 import type { AnyTool } from "@halyard/tools";
 import { FEATURES, type FeatureOptions } from "./features/index.js";
 import { sessionPermissions } from "./features/permissions.js";
-import type { Check, Checks } from "./option-checks.js";
 import {
+  type Check,
+  type Checks,
   callback,
   count,
   invalidOption,

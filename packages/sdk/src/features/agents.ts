@@ -8,12 +8,13 @@ import type {
   Subagents,
   WorktreeSettings,
 } from "@halyard/agents";
-import type { Extension, HandlerIndex, RunScope, RunSummary } from "@halyard/core";
 import {
   afterRun,
   beforeRun,
   beforeStop,
   delegate,
+  type Extension,
+  type HandlerIndex,
   indexHandlers,
   inventory,
   isRecord,
@@ -21,16 +22,17 @@ import {
   on,
   PERMISSION_MODES,
   promptSections,
+  type RunScope,
+  type RunSummary,
 } from "@halyard/core";
 import { modeOf } from "@halyard/permissions";
 import { tools } from "@halyard/tools";
 import type { Feature, Wiring } from "../feature.js";
-import type { Check, Checks } from "../option-checks.js";
 import {
-  anyObject,
   boolean,
+  type Checks,
   count,
-  invalidOption,
+  effort,
   is,
   listOf,
   name,
@@ -39,6 +41,7 @@ import {
   shape,
   text,
   withMethods,
+  withoutFunctions,
 } from "../option-checks.js";
 import { runProjects } from "./project.js";
 import { preloadSkills } from "./skills.js";
@@ -58,13 +61,7 @@ export interface AgentsMethods {
   runSubagent(request: ChildRequest, controls?: ChildControls): Promise<RunSummary>;
 }
 
-const plainData: Check = (value, path) => {
-  anyObject(value, path);
-  JSON.stringify(value, (_key, member: unknown) => {
-    if (typeof member !== "function") return member;
-    throw invalidOption(path, "may be logged or sent to a worker, so it cannot hold a function");
-  });
-};
+const plainData = withoutFunctions("may be logged or sent to a worker, so it cannot hold a function");
 
 const definition = shape(
   {
@@ -74,7 +71,7 @@ const definition = shape(
     disallowedTools: listOf(name),
     readOnly: boolean,
     model: name,
-    effort: oneOf("low", "medium", "high", "xhigh", "max"),
+    effort,
     permissionMode: oneOf(...PERMISSION_MODES),
     maxTurns: count,
     skills: listOf(name),

@@ -2,7 +2,7 @@ import { threads as threading, withThreads } from "@halyard/anthropic";
 import type { CompactionOptions } from "@halyard/compaction";
 import type { QueryDeps } from "@halyard/core";
 import type { Feature } from "../feature.js";
-import { amount, boolean, type Check, count, invalidOption, is, name, shape } from "../option-checks.js";
+import { amount, boolean, count, invalidOption, is, name, orBoolean, shape, unless } from "../option-checks.js";
 import type { ModelOptions } from "./model.js";
 
 export interface ContextOptions {
@@ -20,14 +20,10 @@ export interface ThreadsOptions {
 const level = is("a function, or false", (value) => value === false || typeof value === "function");
 const levels = shape({ snip: level, microCompact: level, collapse: level, summary: level });
 
-function unless(isExempt: (value: unknown) => boolean, check: Check): Check {
-  return (value, path) => (isExempt(value) ? undefined : check(value, path));
-}
-
 export const context: Feature<ContextOptions> = {
   checks: {
     compaction: unless((value) => value === false, shape({ triggerTokens: count, keepRecentTokens: amount, levels })),
-    toolUseSummaries: unless((value) => typeof value === "boolean", shape({ model: name })),
+    toolUseSummaries: orBoolean(shape({ model: name })),
   },
   checkTogether({ compaction }) {
     const { triggerTokens = Infinity, keepRecentTokens = 0 } = compaction || {};

@@ -1,9 +1,10 @@
-import type { ConfigLayer, Extension, RunScope } from "@halyard/core";
 import {
   afterRun,
   beforeRun,
   beforeStop,
+  type ConfigLayer,
   configLayers,
+  type Extension,
   input,
   isRecord,
   messageOf,
@@ -11,6 +12,7 @@ import {
   observe,
   on,
   prepare,
+  type RunScope,
 } from "@halyard/core";
 import type { HookEvent, HookHandler, HookSettings, Hooks } from "@halyard/hooks";
 import { afterTool, answerAsk, beforeTool } from "@halyard/tools";

@@ -8,6 +8,7 @@ import {
   type Handler,
   indexHandlers,
   inventory,
+  isHandled,
   isRecord,
   on,
   type Point,
@@ -77,8 +78,8 @@ const serverEntry: Check = (value, path) => {
   }
 };
 
-/** Options whose files can name servers. */
-const SUPPLIERS = ["mcpServers", "settingSources", "plugins", "agents"];
+/** Options that can name servers, themselves or in their files. */
+const SUPPLIERS = ["mcpServers", "settingSources", "plugins", "agents"] as const;
 
 export const mcp: Feature<McpOptions> = {
   checks: {
@@ -98,11 +99,9 @@ export const mcp: Feature<McpOptions> = {
     } satisfies Checks<McpSettings>),
   },
   extensions(wiring) {
-    const { extensions = [], ...options } = wiring.options;
-    const hostHasLayers = indexHandlers(extensions)(configLayers).length > 0;
-    const isPossible =
-      hostHasLayers || Object.entries(options).some(([key, value]) => value && SUPPLIERS.includes(key));
-    return isPossible ? [onDemand(wiring)] : [];
+    const { options } = wiring;
+    const isPossible = SUPPLIERS.some((option) => options[option]) || isHandled(configLayers, options.extensions ?? []);
+    return isPossible ? [standIn(wiring)] : [];
   },
 };
 
@@ -141,7 +140,7 @@ function lazyClient({ options }: Wiring): { load(): Promise<McpExtension>; close
 }
 
 /** Stands in for the MCP extension, which is loaded only for a run that has a server. */
-function onDemand(wiring: Wiring): Extension {
+function standIn(wiring: Wiring): Extension {
   const client = wiring.shared(lazyClient);
   const layers = [{ source: "option", mcpServers: wiring.options.mcpServers } as const];
   function forward<Args extends unknown[], Answer>(

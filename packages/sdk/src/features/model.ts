@@ -16,6 +16,7 @@ import {
   anyObject,
   boolean,
   count,
+  effort as effortLevel,
   invalidOption,
   listOf,
   name,
@@ -44,7 +45,6 @@ export interface ModelOptions {
   readonly cacheTtl?: "5m" | "1h" | undefined;
 }
 
-const effort = oneOf("low", "medium", "high", "xhigh", "max");
 const thinkingMode = oneOf("adaptive", "enabled", "disabled");
 const prices = { input: amount, output: amount, cacheRead: amount, cacheWrite5m: amount, cacheWrite1h: amount };
 
@@ -56,7 +56,7 @@ const modelFacts = shape({
   longContext: shape({ aboveTokens: count, priceFactor: positiveNumber }, ["aboveTokens", "priceFactor"]),
   fastPriceFactor: positiveNumber,
   thinkingModes: listOf(thinkingMode),
-  effortLevels: listOf(effort),
+  effortLevels: listOf(effortLevel),
   bindsThinking: boolean,
   maxToolNameLength: count,
   minCacheTokens: amount,
@@ -78,7 +78,7 @@ export const model: Feature<ModelOptions> = {
     modelAliases: recordOf(modelChoice),
     maxOutputTokens: count,
     thinking: shape({ type: thinkingMode, budgetTokens: count, display: oneOf("summarized", "omitted") }, ["type"]),
-    effort,
+    effort: effortLevel,
     speed: oneOf("standard", "fast"),
     cacheTtl: oneOf("5m", "1h"),
   },

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { PermissionMode, PermissionSettings } from "@halyard/core";
 import { type ConfigLayer, configLayers, type JsonObject, on, PERMISSION_MODES } from "@halyard/core";
 import {
@@ -16,6 +15,7 @@ import { type AnalyzeCommand, explainCall, isServerTool, type ToolCall, type Ver
 import type { Feature } from "../feature.js";
 import { boolean, type Check, callback, invalidOption, listOf, name, oneOf, shape, text } from "../option-checks.js";
 import type { AgentOptions } from "../options.js";
+import { located } from "../session.js";
 
 export interface PermissionOptions {
   readonly permissionMode?: PermissionMode | undefined;
@@ -57,11 +57,7 @@ export function matchesRule(rule: string, call: ToolCall): Promise<boolean> {
   return matches(rule, call, analysisLoader());
 }
 
-function mayChangeThings({
-  tools = [],
-  mcpServers,
-  agents,
-}: AgentOptions & { mcpServers?: unknown; agents?: unknown }): boolean {
+function mayChangeThings({ tools = [], mcpServers, agents }: AgentOptions): boolean {
   return Boolean(mcpServers ?? agents) || tools.some((tool) => !isServerTool(tool) && tool.isReadOnly !== true);
 }
 
@@ -94,8 +90,7 @@ export const permissions: Feature<PermissionOptions, PermissionMethods> = {
   methods: ({ hub, tools }) => ({
     async explainPermission(toolName, input, session = {}) {
       if (session.permissions) sessionPermissions(session.permissions, "permissions");
-      const cwd = session.cwd && resolve(hub.config.cwd, session.cwd);
-      return hub.rehearse({ ...session, cwd }, async (run) => {
+      return hub.rehearse(located(session, hub), async (run) => {
         const tool = await tools.find(toolName, run);
         if (!tool)
           return { behavior: "deny", reason: `${toolName} is not among the tools, or a rule denies all of it.` };

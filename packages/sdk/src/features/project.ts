@@ -4,7 +4,7 @@ import type { Project, ProjectRequest, RootOverrides, RunProjects, SettingSource
 import type { SessionOptions } from "@halyard/session";
 import type { Feature, Wiring } from "../feature.js";
 import type { Inspection } from "../inspection.js";
-import { boolean, type Check, is, listOf, name, oneOf, shape } from "../option-checks.js";
+import { boolean, type Check, is, listOf, name, oneOf, orFunction, shape } from "../option-checks.js";
 
 /** A value, or a function that gives each session its own. It is called as each run starts. */
 type BySession<Value> = Value | ((session: { readonly tenant: string; readonly cwd: string }) => Value);
@@ -26,10 +26,6 @@ export interface ProjectMethods {
 }
 
 const roots = shape({ managed: name, home: name, user: name, ceiling: name });
-
-function orFunction(check: Check): Check {
-  return (value, path) => (typeof value === "function" ? undefined : check(value, path));
-}
 
 export const project: Feature<ProjectOptions, ProjectMethods> = {
   checks: {

@@ -1,5 +1,5 @@
 import type { SandboxSettings } from "@halyard/coding";
-import { configLayers, indexHandlers, type JsonObject, on } from "@halyard/core";
+import { configLayers, isHandled, type JsonObject, on } from "@halyard/core";
 import type { Feature } from "../feature.js";
 import { boolean, count, listOf, name, shape, text } from "../option-checks.js";
 
@@ -35,7 +35,7 @@ export const sandbox: Feature<SandboxOptions> = {
     }),
   },
   async extensions({ options }) {
-    const hostHasLayers = indexHandlers(options.extensions ?? [])(configLayers).length > 0;
+    const hostHasLayers = isHandled(configLayers, options.extensions ?? []);
     if (!options.sandbox && !options.settingSources?.length && !hostHasLayers) return [];
     const [{ sandbox }, { PROTECTED_FILES, PROTECTED_FOLDERS }] = await Promise.all([
       import("@halyard/coding"),

@@ -2,7 +2,7 @@ import type { RunScope } from "@halyard/core";
 import type { Attached, Skill, SkillHost, SkillInput } from "@halyard/skills";
 import type { Tool } from "@halyard/tools";
 import type { Feature, Wiring } from "../feature.js";
-import { anyObject, boolean, invalidOption, listOf, name, oneOf, shape, text } from "../option-checks.js";
+import { boolean, effort, listOf, name, oneOf, shape, text, withoutFunctions } from "../option-checks.js";
 import type { AgentOptions } from "../options.js";
 import { runProjects } from "./project.js";
 
@@ -26,16 +26,10 @@ const skillInput = shape(
     allowedTools: listOf(name),
     disallowedTools: listOf(name),
     model: name,
-    effort: oneOf("low", "medium", "high", "xhigh", "max"),
+    effort,
     context: oneOf("fork"),
     agent: name,
-    hooks: (value, path) => {
-      anyObject(value, path);
-      JSON.stringify(value, (_key, member: unknown) => {
-        if (typeof member === "function") throw invalidOption(path, "is logged, so it cannot hold a callback");
-        return member;
-      });
-    },
+    hooks: withoutFunctions("is logged, so it cannot hold a callback"),
   },
   ["name", "description", "body"],
 );

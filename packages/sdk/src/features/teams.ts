@@ -1,7 +1,7 @@
 import type { TaskList, TaskSettings } from "@halyard/agents";
 import { beforeRun, type Extension, on } from "@halyard/core";
 import type { Feature } from "../feature.js";
-import { boolean, type Check, invalidOption, name, shape } from "../option-checks.js";
+import { boolean, invalidOption, name, orBoolean, orFunction, shape } from "../option-checks.js";
 import { subagentsOf } from "./agents.js";
 
 export interface TeamsOptions {
@@ -16,9 +16,6 @@ export interface TeamsMethods {
   taskList(list: { readonly id: string; readonly tenant?: string | undefined }): Promise<TaskList>;
 }
 
-const listId: Check = (value, path) => (typeof value === "function" ? undefined : name(value, path));
-const taskSettings: Check = (value, path) => (typeof value === "boolean" ? undefined : shape({ listId })(value, path));
-
 /** Run by an agent that has not loaded the mode, a coordinator would get the tools that it was denied. */
 const NO_COORDINATORS: Extension = {
   name: "no-coordinators",
@@ -31,7 +28,7 @@ const NO_COORDINATORS: Extension = {
 };
 
 export const teams: Feature<TeamsOptions, TeamsMethods> = {
-  checks: { tasks: taskSettings, coordinator: boolean },
+  checks: { tasks: orBoolean(shape({ listId: orFunction(name) })), coordinator: boolean },
 
   async extensions(wiring) {
     const { tasks, coordinator, agents } = wiring.options;
