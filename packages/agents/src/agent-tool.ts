@@ -1,4 +1,4 @@
-import { abortable, deferred, type RunScope } from "@halyard/core";
+import { abortable, deferred, EFFORT_LEVELS, type RunScope } from "@halyard/core";
 import { type AnyTool, defineTool, suspend, toolResult } from "@halyard/tools";
 import { DEFAULT_AGENT_TYPE } from "./agent-type.js";
 import { answersUnder, raised } from "./approvals.js";
@@ -27,7 +27,7 @@ export function agentTool(subagents: Subagents): AnyTool {
         prompt: { type: "string", pattern: "\\S", description: "The whole task" },
         subagent_type: { type: "string", description: `Default: ${DEFAULT_AGENT_TYPE}` },
         model: { type: "string", enum: ["haiku", "sonnet", "opus", "fable", "inherit"] },
-        effort: { type: "string", enum: ["low", "medium", "high", "xhigh", "max"] },
+        effort: { type: "string", enum: EFFORT_LEVELS },
         run_in_background: {
           type: "boolean",
           description: "Go on at once. Its report comes later, in a <task-notification>",
@@ -56,7 +56,7 @@ export function agentTool(subagents: Subagents): AnyTool {
       await replyLogged(run, signal);
       const { description, prompt, subagent_type: agentType, model, effort, name, isolation } = input;
       const order = { key: idempotencyKey, description, prompt, agentType, model, effort, name, isolation };
-      const asked = await subagents.requestFor(order, run);
+      const asked = subagents.requestFor(order, run);
       const wantsBackground = asked.definition.background === true || input.run_in_background === true;
       const { request, isBackground } = await shaped({ request: asked, isBackground: wantsBackground }, run);
       const { id: agentId } = request;

@@ -246,6 +246,7 @@ function retired(logged: Logged): EntryDraft {
   return name === undefined ? stateChange(KEY_PREFIX + id, null) : recorded({ ...logged, isIdle: true });
 }
 
-function hasNews({ view }: RunScope): boolean {
+/** Whether input is waiting that the model must answer. */
+export function hasNews({ view }: RunScope): boolean {
   return [...view.queuedInput.values()].some(({ needsReply }) => needsReply);
 }

@@ -1,11 +1,17 @@
-import type { ConfigLayer, EntryDraft, Extension, Handler, PromptSection, RunScope, RunSummary } from "@halyard/core";
 import {
   beforeRun,
+  type ConfigLayer,
   configLayers,
+  type EntryDraft,
+  type Extension,
+  type Handler,
   on,
+  type PromptSection,
   pinnedKey,
   prepare,
   promptSections,
+  type RunScope,
+  type RunSummary,
   reachMilestone,
   reminder,
   userMessage,

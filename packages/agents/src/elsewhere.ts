@@ -3,7 +3,6 @@ import type { AgentBackend, ChildLink, ChildRequest } from "./backend.js";
 import type { Bill } from "./bill.js";
 import { runChild } from "./child-run.js";
 import type { SubagentHost } from "./host.js";
-import { rootOf } from "./lineage.js";
 import { failedSummary, STOPPED } from "./report.js";
 import { deniesOf } from "./request.js";
 
@@ -14,7 +13,7 @@ export async function runElsewhere(
   given: ChildRequest,
   { parent, signal: outer, onEvent, bill }: Omit<ChildLink, "runHere"> & { readonly bill: Bill },
 ): Promise<RunSummary> {
-  const root = rootOf(parent);
+  const { root } = parent;
   const leftUsd = (): number => (host.maxBudgetUsd ?? Infinity) - (root.view.run?.charge.costUsd ?? 0);
   const deny = [...new Set([...given.inherited.deny, ...deniesOf(parent)])];
   const request: ChildRequest = {

@@ -37,10 +37,6 @@ export function ancestry(run: RunScope): RunScope[] {
   return run.parent ? [run, ...ancestry(run.parent)] : [run];
 }
 
-export function rootOf(run: RunScope): RunScope {
-  return run.parent ? rootOf(run.parent) : run;
-}
-
 /** The session's logged values whose keys have one of these prefixes. */
 export function valuesUnder<Value = Json>(run: RunScope, ...prefixes: readonly string[]): [string, Value][] {
   const found: [string, Value][] = [];

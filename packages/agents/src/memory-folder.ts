@@ -4,12 +4,11 @@ import { cp, lstat, realpath, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { RunScope } from "@halyard/core";
 import type { AgentType } from "./agent-type.js";
-import { rootOf } from "./lineage.js";
 import { requireNoLink } from "./links.js";
 
 /** Where an agent type keeps its memories. One that does not exist yet starts as a copy of the project's snapshot. */
 export async function memoryFolderFor(type: AgentType, parent: RunScope, userFolder?: string): Promise<string> {
-  const { view, session } = rootOf(parent);
+  const { view, session } = parent.root;
   const project = await realpath(view.setup?.cwd ?? view.cwd);
   const name = folderName(type.name);
   const tenant = session.tenant === "" ? [] : [".tenants", digest(session.tenant)];

@@ -1,5 +1,5 @@
 import type { InputQueued, JsonObject, RunScope, RunSummary } from "@halyard/core";
-import { AgentError, messageOf, NO_CHARGE, textBlock } from "@halyard/core";
+import { AgentError, harnessInput, messageOf, NO_CHARGE, textBlock } from "@halyard/core";
 import { storeResult } from "@halyard/tools";
 import type { ChildRequest } from "./backend.js";
 import { type KeptWorktree, keptNotice } from "./worktrees/worktrees.js";
@@ -59,7 +59,7 @@ export async function notificationOf(request: ChildRequest, outcome: Outcome, ru
   const fields = { "task-id": id, status: outcome.summary.status, description, result };
   const body = Object.entries(fields).map(([tag, value]) => `<${tag}>${escaped(value)}</${tag}>`);
   const content = [textBlock(["<task-notification>", ...body, "</task-notification>"].join("\n"))];
-  return { type: "input_queued", inputId, origin: "harness", content, needsReply: true };
+  return harnessInput(inputId, content, true);
 }
 
 /** A child's words must not close the notification, or pass for the harness's. */

@@ -28,7 +28,7 @@ export class Subagents {
     this.worktrees = new Worktrees(host);
   }
 
-  async requestFor(order: ChildOrder, run: RunScope): Promise<ChildRequest> {
+  requestFor(order: ChildOrder, run: RunScope): ChildRequest {
     return requestFor(this.host, order, run);
   }
 

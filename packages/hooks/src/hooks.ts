@@ -1,22 +1,20 @@
-import type {
-  AgentEvent,
-  ConfigLayer,
-  Extension,
-  JsonObject,
-  Milestone,
-  MilestoneAnswer,
-  RunScope,
-} from "@halyard/core";
 import {
+  type AgentEvent,
   afterRun,
   beforeRun,
   beforeStop,
+  type ConfigLayer,
   configLayers,
+  type Extension,
   input,
+  type JsonObject,
+  type Milestone,
+  type MilestoneAnswer,
   milestone,
   observe,
   on,
   prepare,
+  type RunScope,
   reminder,
 } from "@halyard/core";
 import { afterTool, answerAsk, beforeTool, type ToolCall } from "@halyard/tools";

@@ -60,7 +60,11 @@ export interface HookOutput<Event extends HookEvent = HookEvent> {
 /** Returning nothing is no opinion. */
 export type HookCallback<Event extends HookEvent = HookEvent> = (
   input: HookInput<Event>,
-  options: { readonly signal: AbortSignal /** The session's `context`. */; readonly context: unknown },
+  options: {
+    readonly signal: AbortSignal;
+    /** The session's `context`. */
+    readonly context: unknown;
+  },
   // biome-ignore lint/suspicious/noConfusingVoidType: a callback without a return statement must fit
 ) => Awaitable<HookOutput<Event> | undefined | void>;
 

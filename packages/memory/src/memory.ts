@@ -1,11 +1,15 @@
-import type { Awaitable, Extension, Projection, PromptSection, RunScope } from "@halyard/core";
 import {
+  type Awaitable,
   afterRun,
+  type Extension,
   messageOf,
   observe,
   on,
+  type Projection,
+  type PromptSection,
   prepare,
   promptSections,
+  type RunScope,
   systemClock,
   textOf,
   warning,

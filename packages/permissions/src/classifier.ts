@@ -34,10 +34,9 @@ export async function classify({ call, verdict }: AskInput, run: RunScope): Prom
     return undefined;
   if (JSON.stringify(call.input).length > MAX_CALL_CHARS) return undefined;
   // A child's prompt was written by a model, so it is not the user's word.
-  let root = run;
-  while (root.parent) root = root.parent;
+  const { requests } = run.root.view.state(history);
   const prompt = JSON.stringify({
-    requests: root.view.state(history).requests,
+    requests,
     call: { tool: call.tool.name, input: call.input, directory: run.view.cwd, asksBecause: verdict.reason },
   });
   const { signal } = call.context;

@@ -1,10 +1,9 @@
-import { type Json, type JsonObject, PERMISSION_MODES } from "@halyard/core";
+import { EFFORT_LEVELS, type Json, type JsonObject, PERMISSION_MODES } from "@halyard/core";
 import type { Fields } from "./fields.js";
 import { objectIn } from "./json-file.js";
 import { checkPatterns } from "./paths.js";
 import type { AgentDefinition, Origin, SkillDefinition } from "./project.js";
 
-const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
 const MAX_FALLBACK_DESCRIPTION_CHARS = 250;
 
 export interface Place extends Origin {
@@ -35,7 +34,7 @@ export function skillFrom(fields: Fields, kind: SkillDefinition["kind"], place: 
     allowedTools: fields.list("allowed-tools"),
     disallowedTools: fields.list("disallowed-tools"),
     model: modelName(fields.text("model")),
-    effort: fields.choice("effort", EFFORTS),
+    effort: fields.choice("effort", EFFORT_LEVELS),
     context: fields.choice("context", ["fork", "inline"]) === "fork" ? "fork" : undefined,
     agent: fields.text("agent"),
     background: fields.flag("background"),
@@ -73,7 +72,7 @@ export function agentFrom(fields: Fields, place: Place): AgentDefinition {
     skills: fields.list("skills", /,/),
     memory: fields.choice("memory", ["user", "project", "local"]),
     background: fields.flag("background"),
-    effort: fields.choice("effort", EFFORTS),
+    effort: fields.choice("effort", EFFORT_LEVELS),
     isolation: fields.choice("isolation", ["worktree"]),
     color: fields.text("color"),
     initialPrompt: fields.text("initialPrompt"),

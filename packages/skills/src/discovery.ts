@@ -1,4 +1,4 @@
-import { type InputBlock, messageOf, type RunScope, reminderBlock, warning } from "@halyard/core";
+import { harnessInput, type InputBlock, messageOf, type RunScope, reminderBlock, warning } from "@halyard/core";
 import type { ToolCall } from "@halyard/tools";
 import { foundAtKey } from "./catalog.js";
 import { listingLine } from "./listing.js";
@@ -14,10 +14,10 @@ export function suggestInBackground(prompt: string, { search, undescribed }: Off
     const fresh = relevant.filter((entry) => undescribed.includes(entry) && claim(entry, run));
     if (fresh.length === 0 || run.hasEnded) return;
     const content = [announcement("These skills may fit the request", fresh)];
-    await run.append(
-      { type: "input_queued", inputId: run.deps.newId(), origin: "harness", content, needsReply: false },
-      { type: "state_changed", state: Object.fromEntries(fresh.map(({ name }) => [toldKey(name), run.view.seq])) },
-    );
+    await run.append(harnessInput(run.deps.newId(), content), {
+      type: "state_changed",
+      state: Object.fromEntries(fresh.map(({ name }) => [toldKey(name), run.view.seq])),
+    });
   };
   if (undescribed.length === 0) return;
   suggest().catch((error: unknown) => run.emit(warning("skill_search_failed", messageOf(error))));

@@ -1,6 +1,5 @@
 import { type Extension, on, type RunScope, sessionDeleted } from "@halyard/core";
 import { type SessionContext, sessionContext, tools } from "@halyard/tools";
-import { rootOf } from "../lineage.js";
 import { TaskList } from "./task-list.js";
 import { taskTools } from "./task-tools.js";
 
@@ -10,7 +9,7 @@ export interface TaskSettings {
 }
 
 export function taskListOf(run: RunScope, { listId }: TaskSettings): TaskList {
-  const root = rootOf(run);
+  const { root } = run;
   const id = typeof listId === "function" ? listId(sessionContext(root)) : listId;
   return new TaskList(run.store, { tenant: run.session.tenant, id: id ?? root.session.id });
 }

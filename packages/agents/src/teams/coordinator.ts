@@ -1,16 +1,21 @@
-import type { AgentEvent, Extension, PromptSection, RunScope, Transition } from "@halyard/core";
 import {
+  type AgentEvent,
   beforeRun,
   beforeStop,
+  type Extension,
   observe,
   on,
+  type PromptSection,
   prepare,
   promptSections,
+  type RunScope,
   reachMilestone,
   reminder,
   sessionDeleted,
+  type Transition,
 } from "@halyard/core";
 import { tools, withholdTool } from "@halyard/tools";
+import { hasNews } from "../background.js";
 import { offersAgents, shapeChild } from "../points.js";
 import type { Subagents } from "../subagents.js";
 import { type TaskSettings, taskListOf } from "../tasks/shared-tasks.js";
@@ -85,8 +90,7 @@ export function coordinatorMode({ isOn, subagents, tasks }: CoordinatorSettings)
           return { reason: "teammate_woken", append: [reminder(`Woken by a message: ${woken.join(", ")}.`)] };
         }
         const member = run.parent && memberOf(run);
-        const hasMore = [...run.view.queuedInput.values()].some(({ needsReply }) => needsReply);
-        if (hasMore && memberOf(run)) return { reason: "queued_input" };
+        if (hasNews(run) && memberOf(run)) return { reason: "queued_input" };
         return member && goIdle(run, member);
       }),
       on(sessionDeleted, (session, store) => new Mailboxes(store, session).delete()),

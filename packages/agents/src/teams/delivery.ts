@@ -1,4 +1,4 @@
-import { type InputQueued, type Projection, type RunScope, textBlock } from "@halyard/core";
+import { harnessInput, type InputQueued, type Projection, type RunScope, textBlock } from "@halyard/core";
 import { escaped } from "../report.js";
 import type { Subagents } from "../subagents.js";
 import { LEAD, type Mail } from "./mailboxes.js";
@@ -55,5 +55,5 @@ async function wakeAddressees(
 
 function inputOf({ id, from, text }: Mail): InputQueued {
   const content = [textBlock(`<teammate-message from="${from}">\n${escaped(text)}\n</teammate-message>`)];
-  return { type: "input_queued", inputId: MAIL_PREFIX + id, origin: "harness", content, needsReply: true };
+  return harnessInput(MAIL_PREFIX + id, content, true);
 }

@@ -1,5 +1,4 @@
 import type { RunScope } from "@halyard/core";
-import { rootOf } from "../lineage.js";
 import { nameOf } from "../tasks/name-of.js";
 import { LEAD, Mailboxes } from "./mailboxes.js";
 
@@ -15,7 +14,7 @@ export interface Member {
 
 /** Whether the run is a coordinator's, or descends from one. */
 export function isCoordinated(run: RunScope): boolean {
-  return rootOf(run).view.values.has(COORDINATOR_STATE_KEY);
+  return run.root.view.values.has(COORDINATOR_STATE_KEY);
 }
 
 export function isLead(run: RunScope): boolean {
@@ -26,5 +25,5 @@ export function isLead(run: RunScope): boolean {
 export function memberOf(run: RunScope): Member | undefined {
   const teamName = run.parent ? run.view.run?.started.options?.teamName : run.view.values.get(TEAM_STATE_KEY);
   if (typeof teamName !== "string") return undefined;
-  return { name: run.parent ? nameOf(run) : LEAD, teamName, mailboxes: new Mailboxes(run.store, rootOf(run).session) };
+  return { name: run.parent ? nameOf(run) : LEAD, teamName, mailboxes: new Mailboxes(run.store, run.root.session) };
 }

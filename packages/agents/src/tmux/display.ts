@@ -1,5 +1,4 @@
-import type { AgentEvent } from "@halyard/core";
-import { textOf } from "@halyard/core";
+import { type AgentEvent, textOf } from "@halyard/core";
 
 const MAX_LINE_CHARS = 200;
 
