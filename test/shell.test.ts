@@ -93,6 +93,11 @@ test("SH-3: the directory carries over, and when it is gone the shell goes back 
   expect((await bash("pwd; ls")).content).toBe(cwd);
 });
 
+test("a session's directory that does not exist is named as the cause", async () => {
+  const { bash, cwd } = shellSession(join(tempFolder(), "typo"));
+  expect((await bash("pwd")).content).toContain(`The session's directory ${cwd} does not exist`);
+});
+
 describe("SH-4", () => {
   test("yes in the foreground stays bounded and times out", async () => {
     const { bash, call, eventsOf } = shellSession();

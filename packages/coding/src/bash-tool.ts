@@ -89,6 +89,8 @@ export function bashTool(workspace: Workspace): AnyTool {
       const { command, timeout, run_in_background } = input;
       const directory = shellDirectory(context);
       if ((await workspace.stat(directory))?.kind !== "directory") {
+        if (directory === context.cwd)
+          throw new Error(`The session's directory ${directory} does not exist, so nothing was run.`);
         context.state.set(directoryKey(context), null);
         // The command was meant for, and approved for, the other directory.
         throw new Error(`The directory ${directory} is gone, so nothing was run. The shell is back in ${context.cwd}.`);
