@@ -13,6 +13,8 @@ export default defineConfig({
   test: {
     include: ["{packages,test,examples}/**/*.test.{ts,tsx}"],
     setupFiles: ["test/support/isolate.ts"],
+    // Most tests wait on processes and sockets. The full-size ones fill the cores by themselves.
+    ...(!process.env.HALYARD_TEST_FULL && { maxWorkers: "100%" }),
     testTimeout: 30_000,
   },
 });

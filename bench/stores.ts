@@ -54,6 +54,7 @@ async function measureGrowth(name: string, store: Store): Promise<void> {
     let seq = size;
     const append = await costOf(async () => lease?.append([entry(++seq)]), plan);
     await lease?.release();
+    await store.delete(key);
     if (!isWarmUp) row(name, size, cpuAndWall(append), cpuAndWall(read), cpuAndWall(leasing));
   }
 }

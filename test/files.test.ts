@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { codingTools } from "halyard/coding";
+import { fileStore } from "halyard/file-store";
 import { callsTool, says, together } from "halyard/testing";
 import { describe, expect, test } from "vitest";
 import { replaceText } from "../packages/coding/src/text-edit.js";
@@ -194,6 +195,17 @@ describe("searching", () => {
     const [result] = await play(tempFolder(files), callsTool(tool, input));
     expect(result.content).toEqual(expected);
   });
+});
+
+test("a file store inside the working directory stays out of searches", async () => {
+  const cwd = tempFolder({ "notes.txt": "needle" });
+  const { agent, eventsOf } = scriptedAgent([callsTool("Grep", { pattern: "needle" }), says("Ok")], {
+    cwd,
+    tools: codingTools(),
+    store: fileStore(join(cwd, ".sessions")),
+  });
+  await agent.run("Find the needle");
+  expect(eventsOf("tool_finished")).toMatchObject([{ content: "notes.txt" }]);
 });
 
 test("writes, commands and reads outside the working directory ask; reads inside do not", async () => {

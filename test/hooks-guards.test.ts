@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { createAgent } from "halyard";
 import { codingTools } from "halyard/coding";
 import { delegate, on } from "halyard/core";
-import { callsTool, says } from "halyard/testing";
+import { callsTool, fault, says } from "halyard/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { command, deployWith, group, lastSent, prints, specific } from "./support/hooks.js";
 import { isProcessAlive, resultsIn, scriptedAgent, simpleTool, tempFolder } from "./support/index.js";
@@ -32,7 +32,6 @@ describe("HOOK-1", () => {
     "misspells its verdict": [prints(specific({ permissionDecision: "denied" })), /permissionDecision must be/],
     "misplaces its verdict": [prints({ permissionDecision: "deny" }), /inside hookSpecificOutput/],
     "prints without end": [command("yes"), /over 8 MiB/],
-    "needs a subagent that nothing can start": [{ type: "agent", prompt: "Check" }, /failed/],
   };
 
   test.each(Object.entries(broken))("a guard that %s blocks, as a failure", async (_, [guard, cause]) => {
@@ -41,6 +40,17 @@ describe("HOOK-1", () => {
     expect(toolResult.content).toMatch(/guard is broken/);
     expect(toolResult.content).toMatch(cause);
     expect(decision).toMatchObject({ behavior: "deny", source: "hook_error" });
+  });
+
+  test("a guard whose subagent fails blocks, as a failure", async () => {
+    const ran = [];
+    const { agent, eventsOf } = scriptedAgent([callsTool("deploy"), fault.refusal(), says("Blocked.")], {
+      tools: [simpleTool("deploy", () => ran.push("deploy"))],
+      hooks: { PreToolUse: group({ type: "agent", prompt: "Check" }) },
+    });
+    await agent.run("Deploy");
+    expect(ran).toEqual([]);
+    expect(eventsOf("permission_decided")).toMatchObject([{ behavior: "deny", source: "hook_error" }]);
   });
 
   test.each([

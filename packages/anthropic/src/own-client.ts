@@ -91,7 +91,9 @@ export class OwnClient {
   /** The error that the SDK itself would have thrown. */
   async #apiError(status: number, response: IncomingMessage): Promise<Error> {
     const said = await text(atMost(response, MAX_ERROR_BYTES)).catch(() => "");
-    const headers = new Headers(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+    const headers = new Headers(
+      Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]),
+    );
     try {
       return this.#sdk.APIError.generate(status, JSON.parse(said), undefined, headers);
     } catch {

@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { AgentError, type SessionKey } from "@halyard/core";
 import { fileNameOf, readJson, replaceJson } from "./files.js";
@@ -62,7 +63,10 @@ export class Layout {
   /** Call before writing. Reading alone creates nothing. */
   async create(): Promise<void> {
     this.#checkVersion();
-    if (!this.#isMarked) await replaceJson(this.#marker, { version: LAYOUT_VERSION });
+    if (this.#isMarked) return;
+    await replaceJson(this.#marker, { version: LAYOUT_VERSION });
+    // A store inside a project must stay out of its commits, and out of an agent's searches.
+    await writeFile(join(this.#root, ".gitignore"), "\n/tenants/\n/locks/\n", { flag: "a", mode: 0o600 });
   }
 
   #checkVersion(): void {
