@@ -100,7 +100,10 @@ async function measureReopening(stores: ReadonlyMap<string, Store>, dir: string)
 
 async function retainedBytes(): Promise<number> {
   // Finalizers run between collections.
-  for (let round = 0; round < 3; round++) await sleep(50).then(collectGarbage);
+  for (let round = 0; round < 3; round++) {
+    await sleep(50);
+    collectGarbage();
+  }
   const { heapUsed, external } = process.memoryUsage();
   return heapUsed + external;
 }
