@@ -110,7 +110,12 @@ test("reading creates nothing, and leases on unknown ids leave nothing", async (
   await Promise.all([store.read(session), store.inbox(session, 0), store.list({ tenant: "" }), store.abandoned()]);
   expect(readdirSync(dir)).toEqual([]);
   await (await store.acquire(session)).release();
-  expect(readdirSync(dir, { recursive: true })).toEqual([".gitignore", "halyard-store.json", "locks"]);
+  expect(readdirSync(dir, { recursive: true })).toEqual([
+    ".gitignore",
+    "halyard-store.json",
+    "locks",
+    "locks/.indexed",
+  ]);
 });
 
 test("the status of a long run is read from its last turn, and a child's inherited requests start no run", async () => {

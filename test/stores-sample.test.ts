@@ -66,6 +66,15 @@ for (const [kind, isSkipped] of durableKinds) {
       expect(refund).not.toHaveBeenCalled();
     });
 
+    test("finds its sessions by status, and recovers the crashed one alone", async () => {
+      const { agent } = await setUp();
+      const idsOf = async (status) => (await agent.sessions.list({ tenant, status })).sessions.map(({ id }) => id);
+      expect(await agent.recover()).toMatchObject([{ sessionId: "crashed", result: { status: "completed" } }]);
+      expect(await idsOf("paused")).toEqual(["paused"]);
+      expect((await idsOf("completed")).sort()).toEqual(["Finished/1", "crashed"]);
+      expect(await agent.recover()).toEqual([]);
+    });
+
     test("refuses a log of a later version before any request", async () => {
       const { store } = durableStores[kind]();
       const lease = await store.acquire({ tenant, id: "s" });

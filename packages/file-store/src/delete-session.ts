@@ -3,8 +3,10 @@ import { basename, dirname, join } from "node:path";
 import type { SessionKey } from "@halyard/core";
 import { remove, succeeds, sync, uniqueName } from "./files.js";
 import type { Layout } from "./layout.js";
-import { listSessions, readInfo } from "./listing.js";
+import { Listing } from "./listing.js";
 import { type Claimant, seizeLock } from "./lock.js";
+import { readInfo } from "./session-info.js";
+import { releaseAs } from "./status-index.js";
 
 /** Children go first, so that a deletion that was cut short can be repeated. */
 export async function deleteSession(
@@ -19,7 +21,7 @@ export async function deleteSession(
   const lock = await seizeLock(paths.lock, claimant);
   try {
     const parentId = (await readInfo(paths))?.parentId;
-    const children = await listSessions(layout, { tenant, parentId: id, limit: Number.MAX_SAFE_INTEGER });
+    const children = await new Listing(layout, claimant).page({ tenant, parentId: id, limit: Number.MAX_SAFE_INTEGER });
     for (const child of children.sessions) await deleteSession(layout, claimant, child, seenIds);
     // One rename takes the whole session away, and releasing the lock removes it.
     const wasThere = await succeeds(rename(paths.folder, join(lock.folder, uniqueName())), "ENOENT");
@@ -33,5 +35,5 @@ export async function deleteSession(
   }
   // If someone took the lock over before the rename, the session is still there.
   if (!lock.isHeld) return deleteSession(layout, claimant, { tenant, id });
-  await lock.release();
+  await releaseAs(lock, paths, undefined);
 }

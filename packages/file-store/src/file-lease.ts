@@ -1,5 +1,5 @@
-import { constants, existsSync } from "node:fs";
-import { copyFile, type FileHandle, open, rename, truncate, utimes } from "node:fs/promises";
+import { closeSync, constants, existsSync, linkSync, openSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { copyFile, type FileHandle, open, rename, truncate } from "node:fs/promises";
 import { basename, join } from "node:path";
 import {
   type AgentError,
@@ -9,25 +9,20 @@ import {
   type LogEntry,
   leaseLost,
   type SessionKey,
+  type SessionStatus,
 } from "@halyard/core";
-import {
-  makeFolder,
-  OWNER_ONLY_FILE,
-  replaceJson,
-  succeeds,
-  sync,
-  uniqueName,
-  withDraft,
-  writeSynced,
-} from "./files.js";
+import { makeFolder, OWNER_ONLY_FILE, succeedsNow, sync, uniqueName, withDraft, writeSynced } from "./files.js";
 import type { Layout, SessionPaths } from "./layout.js";
 import { LeaseKeeper } from "./lease-keeper.js";
 import type { Lock } from "./lock.js";
 import { NEWLINE, withLog } from "./log-reader.js";
+import { readInfo } from "./session-info.js";
+import { releaseAs } from "./status-index.js";
 
 interface Grant {
   readonly layout: Layout;
   readonly session: SessionKey;
+  readonly paths: SessionPaths;
   readonly lock: Lock;
   readonly leaseMs: number;
   readonly onLost: ((error: AgentError) => void) | undefined;
@@ -54,10 +49,14 @@ export class FileLease implements Lease {
   /** What the next write must start with, to end the last line. */
   #separator = "";
   #written: Promise<void> = Promise.resolve();
+  #isLockDurable = false;
+  /** What the status index is to be told on release. */
+  #status: SessionStatus | "unchanged" | "unknown";
 
   private constructor(grant: Grant) {
     this.#grant = grant;
-    this.#paths = grant.layout.session(grant.session);
+    this.#paths = grant.paths;
+    this.#status = grant.lock.wasTakenOver ? "unknown" : "unchanged";
     this.#keeper = new LeaseKeeper({
       ...grant,
       renew: () => grant.lock.renew(),
@@ -97,16 +96,31 @@ export class FileLease implements Lease {
     this.#keeper.end();
     await this.#written.catch(() => {});
     await this.#handle?.close();
-    await this.#grant.lock.release();
+    // A lock that is left behind keeps the index right, until the next writer mends it.
+    await this.#unlock().catch(() => this.#grant.lock.forfeit());
     // Wakes whoever watches the session's folder.
     const now = new Date();
-    await succeeds(utimes(this.#paths.folder, now, now), "ENOENT");
+    succeedsNow(() => utimesSync(this.#paths.folder, now, now), "ENOENT");
+  }
+
+  async #unlock(): Promise<void> {
+    const { lock } = this.#grant;
+    if (this.#status === "unchanged" || !lock.isHeld) return lock.release();
+    const status = this.#status === "unknown" ? (await readInfo(this.#paths))?.status : this.#status;
+    await releaseAs(lock, this.#paths, status);
   }
 
   async #write(entries: readonly LogEntry[], text: string): Promise<void> {
+    const { status, parentId } = infoAfter(this.#grant.session, undefined, entries);
+    const statusAfter = status === "idle" && this.#handle ? this.#status : status;
+    this.#status = "unknown";
     try {
-      await this.#tellParent(entries);
-      await (this.#handle ? appendSynced(this.#handle, text) : this.#startLog(text));
+      if (!this.#handle) await this.#startLog(text, parentId);
+      else {
+        await this.#makeFindable(parentId);
+        await appendSynced(this.#handle, text);
+      }
+      this.#status = statusAfter;
     } finally {
       // Whoever takes over after this check copies the log after it too, so the entries are safe.
       this.#checkLock();
@@ -114,22 +128,34 @@ export class FileLease implements Lease {
   }
 
   /** The log appears whole, so that a crash cannot leave half a fork. */
-  async #startLog(text: string): Promise<void> {
-    const { folder, key, log } = this.#paths;
+  async #startLog(text: string, parentId: string | undefined): Promise<void> {
     const { session, lock } = this.#grant;
+    const { folder, key, log } = this.#paths;
     const draft = join(lock.folder, uniqueName());
     this.#handle = await open(draft, "ax", OWNER_ONLY_FILE);
-    await Promise.all([appendSynced(this.#handle, text), replaceJson(key, { tenant: session.tenant, id: session.id })]);
-    await rename(draft, log);
+    await makeFolder(folder);
+    // The key needs no draft: it is read only once there is a log, and every writer puts the same bytes in it.
+    const descriptor = openSync(key, constants.O_WRONLY | constants.O_CREAT, OWNER_ONLY_FILE);
+    try {
+      writeFileSync(descriptor, JSON.stringify({ tenant: session.tenant, id: session.id }));
+    } finally {
+      closeSync(descriptor);
+    }
+    await Promise.all([appendSynced(this.#handle, text), sync(key), this.#makeFindable(parentId)]);
+    renameSync(draft, log);
     await sync(folder);
   }
 
-  /** Before the child's own entry, so that no crash leaves a child that its parent's deletion would miss. */
-  async #tellParent(entries: readonly LogEntry[]): Promise<void> {
+  /** Comes before the entries, so that no crash leaves a run that recovery misses, or a child that deletion misses. */
+  async #makeFindable(parentId: string | undefined): Promise<void> {
     const { layout, session } = this.#grant;
-    const { tenant, parentId } = infoAfter(session, undefined, entries);
+    if (!this.#isLockDurable) await sync(layout.locks);
+    this.#isLockDurable = true;
     if (parentId === undefined) return;
-    await makeFolder(join(layout.session({ tenant, id: parentId }).children, basename(this.#paths.folder)));
+    const { children } = layout.session({ ...session, id: parentId });
+    await makeFolder(children);
+    succeedsNow(() => linkSync(this.#paths.key, join(children, basename(this.#paths.folder))), "EEXIST");
+    await sync(children);
   }
 
   #checkLock(): void {

@@ -19,7 +19,7 @@ import {
 import { postItem, readItems } from "./inbox.js";
 import { Layout } from "./layout.js";
 import { type LeaseOptions, leaseMsOf } from "./lease-keeper.js";
-import { listAbandoned, listSessions } from "./listing.js";
+import { Listing } from "./listing.js";
 import { takeLock } from "./lock.js";
 import { withLog } from "./log-reader.js";
 import { processIdentity } from "./process-identity.js";
@@ -36,6 +36,7 @@ export function fileStore(dir: string | URL, options: FileStoreOptions = {}): St
   }
   const layout = new Layout(resolve(path));
   const claimant = { identity: processIdentity(), leaseMs: leaseMsOf(options) };
+  const listing = new Listing(layout, claimant);
   const blobPath = (session: SessionKey, name: string): string => join(layout.session(session).blobs, fileNameOf(name));
   const write = async <Result>(work: () => Promise<Result>): Promise<Result> => {
     await layout.create();
@@ -45,8 +46,9 @@ export function fileStore(dir: string | URL, options: FileStoreOptions = {}): St
   return {
     async acquire(session, onLost) {
       await layout.create();
-      const lock = await takeLock(layout.session(session).lock, claimant);
-      return lock && FileLease.open({ layout, session, lock, leaseMs: claimant.leaseMs, onLost });
+      const paths = layout.session(session);
+      const lock = await takeLock(paths.lock, claimant);
+      return lock && FileLease.open({ layout, session, paths, lock, leaseMs: claimant.leaseMs, onLost });
     },
     async read(session, { after = 0, limit = Infinity } = {}) {
       return (await withLog(layout.session(session).log, (log) => log.read(after, limit))) ?? [];
@@ -71,8 +73,8 @@ export function fileStore(dir: string | URL, options: FileStoreOptions = {}): St
     listRecords: async (tenant, collection) => listRecords(layout.collection(tenant, collection)),
     deleteRecord: async (tenant, collection, key) => deleteRecord(layout.collection(tenant, collection), key),
     deleteRecords: async (tenant, collection) => removeAtOnce(layout.collection(tenant, collection)),
-    list: (query) => listSessions(layout, query),
-    abandoned: (query) => listAbandoned(layout, claimant.identity, query?.tenant),
+    list: (query) => listing.page(query),
+    abandoned: (query) => listing.abandoned(query?.tenant),
     delete: (session) => write(() => deleteSession(layout, claimant, session)),
   };
 }

@@ -1,12 +1,14 @@
-import { createHash, randomBytes } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { createHash, randomUUID } from "node:crypto";
+import { closeSync, fsync, mkdirSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { AgentError } from "@halyard/core";
 
 export const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
 const MAX_WRITE_ATTEMPTS = 20;
+const syncDescriptor = promisify(fsync);
 
 /** A file name for any text: a readable start, and a hash that keeps it apart on every file system. */
 export function fileNameOf(text: string): string {
@@ -16,7 +18,7 @@ export function fileNameOf(text: string): string {
 }
 
 export function uniqueName(): string {
-  return randomBytes(12).toString("hex");
+  return randomUUID();
 }
 
 export function hasCode(error: unknown, ...codes: readonly string[]): boolean {
@@ -34,6 +36,16 @@ export async function succeeds(operation: Promise<unknown>, ...codes: readonly s
   }
 }
 
+export function succeedsNow(operation: () => void, ...codes: readonly string[]): boolean {
+  try {
+    operation();
+    return true;
+  } catch (error) {
+    if (hasCode(error, ...codes)) return false;
+    throw error;
+  }
+}
+
 /** What renaming a folder fails with when the new name is a folder with something in it. */
 export const FOLDER_IN_USE = ["ENOTEMPTY", "EEXIST"];
 
@@ -41,8 +53,15 @@ export function undefinedIfMissing(error: unknown): undefined {
   if (!hasCode(error, "ENOENT")) throw error;
 }
 
-// Small reads are synchronous: from the page cache they cost less than one trip to the thread pool.
+/** Far cheaper than the error of a read. Unlike `existsSync`, it does not take a refusal for absence. */
+export function isMissing(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false }) === undefined;
+}
+
+// Small reads and changes of names are synchronous: in the page cache they cost less than one trip to
+// the thread pool. Whatever waits for the disk is not.
 export function namesIn(folder: string): string[] {
+  if (isMissing(folder)) return [];
   try {
     // Leaves out drafts, and what a file browser puts there.
     return readdirSync(folder).filter((name) => !name.startsWith("."));
@@ -69,8 +88,8 @@ export function parseJson<Value>(text: string, path: string): Value {
 
 /** Makes a file's content, or the names in a folder, survive a loss of power. */
 export async function sync(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
+  const descriptor = openSync(path, "r");
+  await syncDescriptor(descriptor).finally(() => closeSync(descriptor));
 }
 
 export async function syncUnlessDeleted(path: string): Promise<void> {
@@ -90,7 +109,7 @@ export async function despiteDeletion<Result>(write: () => Promise<Result>): Pro
 }
 
 export async function makeFolder(path: string): Promise<void> {
-  const firstMade = await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  const firstMade = mkdirSync(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
   if (firstMade === undefined) return;
   for (let made = path; made.length >= firstMade.length; made = dirname(made)) await sync(dirname(made));
 }
@@ -111,7 +130,7 @@ export async function withDraft<Result>(folder: string, work: (draft: string) =>
   try {
     return await work(draft);
   } finally {
-    await remove(draft);
+    if (!isMissing(draft)) await remove(draft);
   }
 }
 

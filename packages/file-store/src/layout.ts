@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { AgentError, type SessionKey } from "@halyard/core";
-import { fileNameOf, readJson, replaceJson } from "./files.js";
+import { AgentError, type SessionKey, type SessionStatus } from "@halyard/core";
+import { fileNameOf, makeFolder, readJson, replaceJson } from "./files.js";
 
 const LAYOUT_VERSION = 1;
 
@@ -13,26 +14,35 @@ export interface SessionPaths {
   readonly log: string;
   readonly inbox: string;
   readonly blobs: string;
-  /** Holds an empty folder for each child, named like the child's own. */
+  /** Holds a link to each child's key, named like the child's folder. */
   readonly children: string;
   /** Outside `folder`, so that a session can be locked before it exists and while it is deleted. */
   readonly lock: string;
+  /** An empty folder that is there while the session rests in this status. */
+  readonly mark: (status: SessionStatus) => string;
 }
 
 /** The folders of a store. docs/log-format.md describes them. */
 export class Layout {
+  readonly locks: string;
+  /** Vouches for the status index. It lies among the locks, so that whatever loses those loses this too. */
+  readonly indexSeal: string;
   readonly #root: string;
+  readonly #tenants: string;
   readonly #marker: string;
   #isMarked = false;
 
   constructor(root: string) {
+    this.locks = join(root, "locks");
+    this.indexSeal = join(this.locks, ".indexed");
     this.#root = root;
+    this.#tenants = join(root, "tenants");
     this.#marker = join(root, "halyard-store.json");
   }
 
   get tenants(): string {
     this.#checkVersion();
-    return join(this.#root, "tenants");
+    return this.#tenants;
   }
 
   session({ tenant, id }: SessionKey): SessionPaths {
@@ -40,7 +50,7 @@ export class Layout {
   }
 
   sessionNamed(tenantName: string, name: string): SessionPaths {
-    const folder = join(this.sessionsOf(tenantName), name);
+    const folder = `${this.sessionsOf(tenantName)}/${name}`;
     return {
       folder,
       key: `${folder}/session.json`,
@@ -48,12 +58,17 @@ export class Layout {
       inbox: `${folder}/inbox`,
       blobs: `${folder}/blobs`,
       children: `${folder}/children`,
-      lock: join(this.#root, "locks", `${tenantName}.${name}`),
+      lock: `${this.locks}/${tenantName}.${name}`,
+      mark: (status) => `${this.marks(tenantName, status)}/${name}`,
     };
   }
 
   sessionsOf(tenantName: string): string {
-    return join(this.tenants, tenantName, "sessions");
+    return `${this.tenants}/${tenantName}/sessions`;
+  }
+
+  marks(tenantName: string, status: SessionStatus): string {
+    return `${this.tenants}/${tenantName}/status/${status}`;
   }
 
   collection(tenant: string, collection: string): string {
@@ -64,6 +79,7 @@ export class Layout {
   async create(): Promise<void> {
     this.#checkVersion();
     if (this.#isMarked) return;
+    if (!existsSync(this.#tenants)) await makeFolder(this.indexSeal);
     await replaceJson(this.#marker, { version: LAYOUT_VERSION });
     // A store inside a project must stay out of its commits, and out of an agent's searches.
     await writeFile(join(this.#root, ".gitignore"), "\n/tenants/\n/locks/\n", { flag: "a", mode: 0o600 });

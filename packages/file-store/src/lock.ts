@@ -1,8 +1,18 @@
-import { existsSync, statSync } from "node:fs";
-import { mkdir, rename, rmdir, utimes } from "node:fs/promises";
+import { existsSync, mkdirSync, renameSync, rmdirSync, statSync } from "node:fs";
+import { readdir, rename, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { FOLDER_IN_USE, namesIn, OWNER_ONLY_FOLDER, remove, succeeds, uniqueName, withDraft } from "./files.js";
+import {
+  FOLDER_IN_USE,
+  namesIn,
+  OWNER_ONLY_FOLDER,
+  remove,
+  succeeds,
+  succeedsNow,
+  undefinedIfMissing,
+  uniqueName,
+  withDraft,
+} from "./files.js";
 import type { ProcessIdentity } from "./process-identity.js";
 
 const SEIZED = ".seized";
@@ -37,9 +47,14 @@ export class Lock {
     return succeeds(utimes(this.folder, now, now), "ENOENT");
   }
 
-  async release(): Promise<void> {
-    await remove(this.folder);
-    await succeeds(rmdir(dirname(this.folder)), "ENOENT", ...FOLDER_IN_USE);
+  /** With `remainsAt`, the holder's folder is moved there, empty, in the step that ends the lock. */
+  async release(remainsAt?: string): Promise<void> {
+    if (remainsAt !== undefined) {
+      for (const name of (await readdir(this.folder).catch(undefinedIfMissing)) ?? [])
+        await remove(join(this.folder, name));
+      await succeeds(rename(this.folder, remainsAt), "ENOENT");
+    } else if (!succeedsNow(() => rmdirSync(this.folder), "ENOENT", ...FOLDER_IN_USE)) await remove(this.folder);
+    succeedsNow(() => rmdirSync(dirname(this.folder)), "ENOENT", ...FOLDER_IN_USE);
   }
 
   /** Gives the lock up as if it had expired, so that the next holder takes it over in turn. */
@@ -82,10 +97,11 @@ async function claim(
 
 function createLock(path: string, holder: string): Promise<boolean> {
   return withDraft(dirname(path), async (draft) => {
-    await mkdir(join(draft, holder), { recursive: true, mode: OWNER_ONLY_FOLDER });
+    mkdirSync(draft, { recursive: true, mode: OWNER_ONLY_FOLDER });
+    mkdirSync(join(draft, holder), OWNER_ONLY_FOLDER);
     // A file browser may have left this behind, and the rename needs the folder to be empty.
     if (existsSync(path)) await remove(join(path, ".DS_Store"));
-    return succeeds(rename(draft, path), ...FOLDER_IN_USE);
+    return succeedsNow(() => renameSync(draft, path), ...FOLDER_IN_USE);
   });
 }
 

@@ -1,6 +1,6 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { AgentError, isRecord, LOG_VERSION, type LogEntry } from "@halyard/core";
-import { undefinedIfMissing } from "./files.js";
+import { isMissing, undefinedIfMissing } from "./files.js";
 
 export const NEWLINE = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
@@ -17,7 +17,7 @@ export async function withLog<Result>(
   work: (log: LogReader) => Promise<Result>,
   shownPath = path,
 ): Promise<Result | undefined> {
-  const handle = await open(path, "r").catch(undefinedIfMissing);
+  const handle = !isMissing(path) && (await open(path, "r").catch(undefinedIfMissing));
   if (!handle) return undefined;
   try {
     return await work(new LogReader(shownPath, handle, (await handle.stat()).size));
