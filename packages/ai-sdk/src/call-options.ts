@@ -60,14 +60,13 @@ function reasoningFor({ thinking, effort }: ModelRequest, facts: ModelFacts): st
 
 /** The breakpoints, thinking and effort that the built-in client would send. */
 function forAnthropic(request: ModelRequest, history: History, tools: FunctionTool[], facts: ModelFacts): CallSettings {
-  const { params, breakpoints, markedTool, cacheControl } = toWireRequest(request, facts);
-  const { system = [], thinking, output_config, speed } = params as AnthropicParams;
+  const { params, system, breakpoints, markedSection, markedTool, cacheControl } = toWireRequest(request, facts);
+  const { thinking, output_config, speed } = params as AnthropicParams;
   const mark = { anthropic: { cacheControl: { ...cacheControl } } };
   const marked = <Item extends Pick<PromptMessage, "providerOptions">>(items: readonly Item[], at: number): Item[] =>
     items.map((item, index) => (index === at ? { ...item, providerOptions: mark } : item));
 
   const sections = system.map(({ text }): PromptMessage => ({ role: "system", content: text }));
-  const markedSection = system.findIndex((section) => section.cache_control);
   const messages = history.flatMap((own, index) => (breakpoints.includes(index) ? marked(own, own.length - 1) : own));
   const anthropic = {
     thinking: thinking && { type: thinking.type, display: thinking.display, budgetTokens: thinking.budget_tokens },
@@ -82,7 +81,6 @@ function forAnthropic(request: ModelRequest, history: History, tools: FunctionTo
 }
 
 type AnthropicParams = {
-  readonly system?: readonly { readonly text: string; readonly cache_control?: object }[];
   readonly thinking?: JsonObject;
   readonly output_config?: { readonly effort?: string };
   readonly speed?: string;

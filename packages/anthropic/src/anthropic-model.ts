@@ -4,8 +4,10 @@ import type { AnthropicOptions } from "./call-model.js";
 /** `callModel` for the Messages API. It never retries, and it loads the transport and the SDK at the first request. */
 export function anthropicModel(options: AnthropicOptions = {}): CallModel {
   let loading: Promise<CallModel> | undefined;
-  return async (request, call) => {
-    loading ??= import("./call-model.js").then(({ connect }) => connect(options));
-    return (await loading)(request, call);
+  let loaded: CallModel | undefined;
+  return (request, call) => {
+    if (loaded) return loaded(request, call);
+    loading ??= import("./call-model.js").then(async ({ connect }) => (loaded = await connect(options)));
+    return loading.then((callModel) => callModel(request, call));
   };
 }

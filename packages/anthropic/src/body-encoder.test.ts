@@ -29,6 +29,25 @@ test("conversations that grow, branch and are edited always encode as plain JSON
   fc.assert(property, { seed: 3, numRuns: 300 });
 });
 
+test("sessions share the encoded prompt only while it is the same", () => {
+  const tools = [{ name: "read", description: "Reads", input_schema: { type: "object" } }];
+  const section = fc.record({ name: fc.constant("s"), text: fc.constantFrom("a", "b"), isStatic: fc.boolean() });
+  const request = fc.record({
+    system: fc.array(section, { maxLength: 2 }),
+    tools: fc.constantFrom([], tools, [{ ...tools[0], name: "write" }]),
+    cacheTtl: fc.constantFrom("5m", "1h"),
+    messages: fc.constant([message(0, "first")]),
+  });
+  const property = fc.property(fc.array(request, { maxLength: 20 }), (requests) => {
+    const encoder = new BodyEncoder();
+    for (const each of [...requests, ...requests.map((earlier) => ({ ...earlier, tools }))]) {
+      const sent = toWireRequest({ model: "m", maxOutputTokens: 1, ...each }, facts);
+      expect(Buffer.concat(encoder.encode(sent)).toString()).toBe(JSON.stringify(plainParams(sent)));
+    }
+  });
+  fc.assert(property, { seed: 3, numRuns: 200 });
+});
+
 test("a message is serialised once", () => {
   const toJSON = vi.fn(() => ({ type: "text", text: "first" }));
   const messages = [{ role: "user", content: [{ toJSON }] }];

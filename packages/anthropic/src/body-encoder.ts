@@ -1,6 +1,6 @@
-import type { Message, ToolDefinition } from "@halyard/core";
+import type { Message } from "@halyard/core";
 import { nativeMessage } from "./native-message.js";
-import { markedTools, plainParams, type WireRequest } from "./wire-request.js";
+import { plainParams, promptParams, type WireRequest } from "./wire-request.js";
 
 /** One conversation's messages as JSON, each followed by a comma. Written bytes are never overwritten. */
 interface EncodedHistory {
@@ -10,14 +10,22 @@ interface EncodedHistory {
   bytes: Buffer;
 }
 
+/** The start of a body, up to its first message, and what it was made from. */
+interface EncodedHead extends Pick<WireRequest, "system" | "tools" | "markedSection" | "markedTool" | "cacheControl"> {
+  readonly bytes: Buffer;
+}
+
 /** What closes a message's last block, its content and itself, with the comma after. */
 const MESSAGE_TAIL = "}]},";
-const BODY_TAIL = Buffer.from("]}");
+const COMMA = 0x2c;
+/** Room for several turns, so that a short conversation is seldom moved. */
+const MIN_SPARE_BYTES = 12 * 1024;
 
-/** Serialises each message once, so that a turn's work follows what is new and not the history. */
+/** Serialises the prompt and each message once, so that a turn's work follows what is new and not the history. */
 export class BodyEncoder {
   readonly #histories = new WeakMap<Message, EncodedHistory>();
-  readonly #toolLists = new WeakMap<readonly ToolDefinition[], { readonly mark: string; readonly bytes: Buffer }>();
+  /** By the sections, which each session has its own of, and by the tools, which sessions share. */
+  readonly #heads = new WeakMap<object, EncodedHead>();
 
   /** The request's body, in a few pieces that share memory with earlier bodies. */
   encode(wire: WireRequest): Buffer[] {
@@ -25,26 +33,29 @@ export class BodyEncoder {
     // On a thread each message is sent once, so nothing is worth keeping.
     if (params.thread) return [Buffer.from(JSON.stringify(plainParams(wire)))];
     const { bytes, ends } = this.#history(messages);
-    const pieces = [Buffer.from(JSON.stringify(params).slice(0, -1)), this.#tools(wire)];
+    const pieces = [this.#head(wire)];
     let start = 0;
     for (const index of breakpoints) {
       const inLastBlock = (ends[index] as number) - MESSAGE_TAIL.length;
       pieces.push(bytes.subarray(start, inLastBlock), Buffer.from(`,"cache_control":${JSON.stringify(cacheControl)}`));
       start = inLastBlock;
     }
-    pieces.push(bytes.subarray(start, (ends[messages.length - 1] ?? 1) - 1), BODY_TAIL);
+    const end = (ends[messages.length - 1] ?? 1) - 1;
+    pieces.push(bytes.subarray(start, end), Buffer.from(`],${JSON.stringify(params).slice(1)}`));
     return pieces;
   }
 
-  #tools(wire: WireRequest): Buffer {
-    const { tools, markedTool, cacheControl } = wire;
-    const mark = `${markedTool} ${cacheControl.ttl}`;
-    const known = this.#toolLists.get(tools);
-    if (known?.mark === mark) return known.bytes;
-    const bytes = Buffer.from(
-      `${tools.length > 0 ? `,"tools":${JSON.stringify(markedTools(wire))}` : ""},"messages":[`,
-    );
-    this.#toolLists.set(tools, { mark, bytes });
+  #head(wire: WireRequest): Buffer {
+    const { system, tools, markedSection, markedTool, cacheControl } = wire;
+    const own = this.#heads.get(system);
+    if (own && fits(own, wire)) return own.bytes;
+    const shared = this.#heads.get(tools);
+    const bytes =
+      shared && fits(shared, wire)
+        ? shared.bytes
+        : Buffer.from(JSON.stringify({ ...promptParams(wire), messages: [] }).slice(0, -"]}".length));
+    const head = { system, tools, markedSection, markedTool, cacheControl, bytes };
+    this.#heads.set(system, head).set(tools, head);
     return bytes;
   }
 
@@ -72,16 +83,26 @@ export class BodyEncoder {
   }
 }
 
+function fits(head: EncodedHead, { system, tools, markedSection, markedTool, cacheControl }: WireRequest): boolean {
+  const hasSameMarks =
+    head.markedSection === markedSection &&
+    head.markedTool === markedTool &&
+    head.cacheControl.ttl === cacheControl.ttl;
+  if (!hasSameMarks || head.tools !== tools || head.system.length !== system.length) return false;
+  return head.system === system || system.every(({ text }, at) => text === head.system[at]?.text);
+}
+
 function append(history: EncodedHistory, message: Message): void {
-  const json = `${JSON.stringify({ role: message.role, content: nativeMessage(message).content })},`;
+  const json = JSON.stringify({ role: message.role, content: nativeMessage(message).content });
   const start = history.ends.at(-1) ?? 0;
-  const end = start + Buffer.byteLength(json);
+  const end = start + Buffer.byteLength(json) + 1;
   if (end > history.bytes.length) {
-    const grown = Buffer.allocUnsafeSlow(Math.ceil(end * 1.5));
+    const grown = Buffer.allocUnsafeSlow(Math.ceil(end * 1.5) + MIN_SPARE_BYTES);
     history.bytes.copy(grown, 0, 0, start);
     history.bytes = grown;
   }
   history.bytes.write(json, start);
+  history.bytes[end - 1] = COMMA;
   history.messages.push(message);
   history.ends.push(end);
 }

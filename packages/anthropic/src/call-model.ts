@@ -16,24 +16,20 @@ type PendingReply = PromiseLike<unknown> & { asResponse?(): Promise<Response> };
 
 export type AnthropicOptions = ClientOptions | AnthropicClient;
 
-export function connect(options: AnthropicOptions): CallModel {
-  const send = "beta" in options ? throughClient(options) : throughOwnClient(options);
-  const defaultFacts = modelTable();
-  return (request, { signal, facts = defaultFacts(request.model) }) =>
-    send(toWireRequest(request, facts), signal).catch(rethrowClassified);
+interface Sender {
+  send(wire: WireRequest, signal: AbortSignal): Sent;
 }
 
-function throughOwnClient(options: ClientOptions): (wire: WireRequest, signal: AbortSignal) => Sent {
-  let loading: Promise<OwnClient> | undefined;
-  return async (wire, signal) => {
-    loading ??= OwnClient.load(options);
-    return (await loading).send(wire, signal);
-  };
+export async function connect(options: AnthropicOptions): Promise<CallModel> {
+  const sender = "beta" in options ? throughClient(options) : await OwnClient.load(options).catch(rethrowClassified);
+  const defaultFacts = modelTable();
+  return (request, { signal, facts = defaultFacts(request.model) }) =>
+    sender.send(toWireRequest(request, facts), signal).catch(rethrowClassified);
 }
 
 /** Cloud clients rewrite the body, so they get ordinary parameters. */
-function throughClient(client: AnthropicClient): (wire: WireRequest, signal: AbortSignal) => Sent {
-  return async (wire, signal) => {
+function throughClient(client: AnthropicClient): Sender {
+  const send: Sender["send"] = async (wire, signal) => {
     const betas = betasFor(wire, client);
     const params = { ...plainParams(wire), ...(betas && { betas }) };
     const options = { signal, maxRetries: 0, ...(!wire.params.stream && { timeout: WHOLE_REPLY_TIMEOUT_MS }) };
@@ -45,6 +41,7 @@ function throughClient(client: AnthropicClient): (wire: WireRequest, signal: Abo
     const answer = await pending;
     return wire.params.stream ? classifying(answer as AsyncIterable<StreamEvent>) : (answer as ModelReply);
   };
+  return { send };
 }
 
 async function* classifying(events: AsyncIterable<StreamEvent>): AsyncIterable<StreamEvent> {

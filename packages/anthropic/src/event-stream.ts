@@ -33,6 +33,8 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
   readonly #events: StreamEvent[];
   readonly #onBroken: (() => void) | undefined;
   #untakenBytes = 0;
+  /** Once set, nothing that the connection does is a failure. */
+  #isWhole = false;
   #lingering: NodeJS.Timeout | undefined;
   #wakeReader: ((next: Promise<IteratorResult<StreamEvent>> | IteratorResult<StreamEvent>) => void) | undefined;
   #ending: { readonly error?: ModelError } | undefined;
@@ -61,8 +63,14 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
       if (this.#untakenBytes > HIGH_WATER_BYTES && this.#events.length > 0) source.pause();
       this.#wake();
     };
+    const parseAndLinger = (): void => {
+      parseChunks();
+      if (!this.#isWhole || this.#ending) return;
+      // The connection's end is awaited briefly, so that it can be reused.
+      this.#lingering ??= setTimeout(() => this.#fail("connection_failed", "it stayed open"), LINGER_MS);
+    };
     source.on("data", (chunk) => {
-      if (chunks.push(chunk) === 1) void SETTLED.then(parseChunks);
+      if (chunks.push(chunk) === 1) void SETTLED.then(parseAndLinger);
     });
     source.on("end", () => {
       parseChunks();
@@ -112,9 +120,7 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
       return void this.#source.destroy();
     }
     enqueue(this.#events, event as StreamEvent);
-    if (event.type !== "message_stop") return;
-    // The reply is whole, whatever the connection does next. Its end is awaited briefly, so that it can be reused.
-    this.#lingering ??= setTimeout(() => this.#fail("connection_failed", "it stayed open"), LINGER_MS);
+    if (event.type === "message_stop") this.#isWhole = true;
   }
 
   #fail(kind: "connection_failed" | "stream_broken" | "invalid_response", cause: unknown): void {
@@ -124,12 +130,12 @@ export class EventStream implements AsyncIterableIterator<StreamEvent> {
   }
 
   #close(ending: { readonly error?: ModelError }): void {
-    if (!this.#ending && !this.#lingering) this.#onBroken?.();
+    if (!this.#ending && !this.#isWhole) this.#onBroken?.();
     this.#end(ending);
   }
 
   #end(ending: { readonly error?: ModelError }): void {
-    this.#ending ??= this.#lingering ? {} : ending;
+    this.#ending ??= this.#isWhole ? {} : ending;
     clearTimeout(this.#lingering);
     this.#wake();
   }

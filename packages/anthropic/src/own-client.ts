@@ -6,7 +6,7 @@ import { BodyEncoder } from "./body-encoder.js";
 import { betasFor } from "./host-betas.js";
 import type { HeaderReader } from "./rate-limits.js";
 import { atMost, bodyOf, eventsOf, isEventStream, type Sent, WHOLE_REPLY_TIMEOUT_MS, wholeReply } from "./response.js";
-import { isStockFetch } from "./stock-fetch.js";
+import { stockFetchCheck } from "./stock-fetch.js";
 import { Endpoint } from "./transport.js";
 import type { WireRequest } from "./wire-request.js";
 
@@ -21,6 +21,7 @@ export class OwnClient {
   readonly #timeoutMs: number | undefined;
   /** With a fixed key and nothing in the way, the SDK would build the same request every time. */
   readonly #isPlain: boolean;
+  readonly #isStockFetch = stockFetchCheck();
   readonly #encoder = new BodyEncoder();
   readonly #endpoints = new Map<string, Endpoint>();
   #needsNewConnection = false;
@@ -46,10 +47,29 @@ export class OwnClient {
 
   async send(wire: WireRequest, signal: AbortSignal): Sent {
     const pieces = this.#encoder.encode(wire);
-    const response = this.#isPlain && isStockFetch() ? await this.#postDirectly(wire, pieces, signal) : undefined;
-    if (response)
-      return replyIn(response, (name) => response.headers[name] as string | undefined, this.#onBroken(signal));
+    if (!this.#isPlain || !this.#isStockFetch()) return this.#fetch(wire, pieces, signal);
 
+    const kind = `${wire.params.stream} ${wire.betas}`;
+    const endpoint = this.#endpoints.get(kind) ?? (await this.#buildEndpoint(kind, wire));
+    if (this.#needsNewConnection) endpoint.closeIdleConnections();
+    this.#needsNewConnection = false;
+    const onBroken = (): void => {
+      // A stall is aborted with a ModelError. Any other abort says nothing about the network.
+      if (!signal.aborted || signal.reason instanceof ModelError) this.#needsNewConnection = true;
+    };
+    const response = await endpoint.post(pieces, signal).catch((error: unknown) => {
+      onBroken();
+      throw error;
+    });
+    const { statusCode: status = 0, headers } = response;
+    if (status === 200) return replyIn(response, (name) => headers[name] as string | undefined, onBroken);
+    if (status >= 400) throw await this.#apiError(status, response);
+    // Redirects and the like are rare, and `fetch` knows their rules.
+    response.resume();
+    return this.#fetch(wire, pieces, signal);
+  }
+
+  async #fetch(wire: WireRequest, pieces: Buffer[], signal: AbortSignal): Sent {
     const { path, ...options } = this.#requestOptions(wire);
     const body = Buffer.concat(pieces).toString();
     const fetched = await this.#client.post(path, { ...options, body, signal }).asResponse();
@@ -64,28 +84,11 @@ export class OwnClient {
     };
   }
 
-  /** `undefined` for a redirect or the like: those are rare, and `fetch` knows their rules. */
-  async #postDirectly(wire: WireRequest, pieces: Buffer[], signal: AbortSignal): Promise<IncomingMessage | undefined> {
-    const kind = `${wire.params.stream} ${wire.betas}`;
-    const endpoint = this.#endpoints.get(kind) ?? (await this.#buildEndpoint(wire));
-    this.#endpoints.set(kind, endpoint);
-    if (this.#needsNewConnection) endpoint.closeIdleConnections();
-    this.#needsNewConnection = false;
-
-    const response = await endpoint.post(pieces, signal).catch((error: unknown) => {
-      this.#onBroken(signal)();
-      throw error;
-    });
-    const status = response.statusCode ?? 0;
-    if (status === 200) return response;
-    if (status >= 400) throw await this.#apiError(status, response);
-    response.resume();
-    return undefined;
-  }
-
-  async #buildEndpoint(wire: WireRequest): Promise<Endpoint> {
+  async #buildEndpoint(kind: string, wire: WireRequest): Promise<Endpoint> {
     const { req, url, timeout } = await this.#client.buildRequest({ method: "post", ...this.#requestOptions(wire) });
-    return new Endpoint(url, req.headers, timeout);
+    const endpoint = new Endpoint(url, req.headers, timeout);
+    this.#endpoints.set(kind, endpoint);
+    return endpoint;
   }
 
   /** The error that the SDK itself would have thrown. */
@@ -99,13 +102,6 @@ export class OwnClient {
     } catch {
       return this.#sdk.APIError.generate(status, undefined, said, headers);
     }
-  }
-
-  #onBroken(signal: AbortSignal): () => void {
-    return () => {
-      // A stall is aborted with a ModelError. Any other abort says nothing about the network.
-      if (!signal.aborted || signal.reason instanceof ModelError) this.#needsNewConnection = true;
-    };
   }
 }
 

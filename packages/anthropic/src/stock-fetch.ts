@@ -1,12 +1,25 @@
 import { isRecord } from "@halyard/core";
 
+const DISPATCHER = Symbol.for("undici.globalDispatcher.1");
+
 /**
- * Whether `fetch` is Node's own and is set up as Node left it. It costs more than all the rest of a turn,
+ * Tells whether `fetch` is Node's own and is set up as Node left it. It costs more than all the rest of a turn,
  * so it is passed by when that changes nothing: a mock, a proxy or a custom CA on it keeps it in use.
  */
-export function isStockFetch(): boolean {
+export function stockFetchCheck(): () => boolean {
+  let seen: { fetch: unknown; dispatcher: unknown; dispatch: unknown; isStock: boolean } | undefined;
+  return () => {
+    const dispatcher: unknown = Reflect.get(globalThis, DISPATCHER);
+    const dispatch = isRecord(dispatcher) && dispatcher.dispatch;
+    if (!seen || seen.fetch !== globalThis.fetch || seen.dispatcher !== dispatcher || seen.dispatch !== dispatch) {
+      seen = { fetch: globalThis.fetch, dispatcher, dispatch, isStock: isStock(dispatcher) };
+    }
+    return seen.isStock;
+  };
+}
+
+function isStock(dispatcher: unknown): boolean {
   if (!Function.prototype.toString.call(globalThis.fetch).includes("internal/deps/undici")) return false;
-  const dispatcher: unknown = Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.1"));
   if (!isRecord(dispatcher)) return true;
   if (dispatcher.constructor.name !== "Agent") return false;
   if (dispatcher.dispatch !== Object.getPrototypeOf(dispatcher).dispatch) return false;

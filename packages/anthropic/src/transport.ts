@@ -23,9 +23,9 @@ export class Endpoint {
   /** Resolves with the response's head, whatever its status. An abort also ends its body. */
   post(pieces: readonly Buffer[], signal: AbortSignal): Promise<IncomingMessage> {
     const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-    const headers = { ...this.#headers, "content-length": length };
+    const headers = { "content-length": length, ...this.#headers };
     return new Promise((resolve, reject) => {
-      const outgoing = this.#module.request({ ...this.#options, headers }, (response) => {
+      const outgoing = this.#module.request({ headers, ...this.#options }, (response) => {
         clearTimeout(timer);
         resolve(response);
       });

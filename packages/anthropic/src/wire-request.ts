@@ -1,4 +1,12 @@
-import type { Effort, Message, ModelFacts, ModelRequest, ServerClearing, ToolDefinition } from "@halyard/core";
+import type {
+  Effort,
+  Message,
+  ModelFacts,
+  ModelRequest,
+  ServerClearing,
+  SystemSection,
+  ToolDefinition,
+} from "@halyard/core";
 import { breakpointsOf, type CacheControl, NO_BREAKPOINTS } from "./breakpoints.js";
 import { canonicalModel } from "./models.js";
 import { nativeMessage } from "./native-message.js";
@@ -6,13 +14,15 @@ import { strictSchema } from "./strict-schema.js";
 
 /** A Messages API request in parts, so that the large ones can be serialised once and reused. */
 export interface WireRequest {
-  /** Every parameter but `tools` and `messages`. */
+  /** Every parameter but `system`, `tools` and `messages`. */
   readonly params: Readonly<Record<string, unknown>>;
+  readonly system: readonly SystemSection[];
   readonly tools: readonly ToolDefinition[];
   readonly messages: readonly Message[];
   /** The indexes of the messages that end in `cacheControl`. */
   readonly breakpoints: readonly number[];
-  /** The index of the tool that does too, or -1. */
+  /** The index of the section that does too, and of the tool, or -1. */
+  readonly markedSection: number;
   readonly markedTool: number;
   readonly cacheControl: CacheControl;
   readonly betas: readonly string[];
@@ -36,7 +46,8 @@ function onThread(whole: WireRequest, thread: NonNullable<ModelRequest["thread"]
   return {
     ...whole,
     betas,
-    params: { ...whole.params, system: undefined, thread: { type: "continue", previous_message_id: thread.replyId } },
+    params: { ...whole.params, thread: { type: "continue", previous_message_id: thread.replyId } },
+    system: [],
     tools: [],
     messages: whole.messages.slice(firstNew),
     breakpoints: whole.breakpoints.filter((index) => index >= firstNew).map((index) => index - firstNew),
@@ -44,16 +55,13 @@ function onThread(whole: WireRequest, thread: NonNullable<ModelRequest["thread"]
 }
 
 function wholeRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
-  const { model, tools, messages, resumptionToken } = request;
+  const { model, system, tools, messages, resumptionToken } = request;
   const cacheControl: CacheControl =
     request.cacheTtl === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
   const { markedSection, markedTool, breakpoints } = facts.promptCaching ? breakpointsOf(request) : NO_BREAKPOINTS;
   const compaction = facts.signedCompaction ? request.compaction : undefined;
   const clearing = facts.contextEditing && !compaction ? request.serverClearing : undefined;
   const previousId = request.previousReplyId;
-  const system = request.system.map(({ text }, index) =>
-    index === markedSection ? { type: "text", text, cache_control: cacheControl } : { type: "text", text },
-  );
   const effort = effortFor(request, facts);
   const format = formatFor(request, facts);
   const isFast = request.speed === "fast" && facts.fastPriceFactor !== undefined;
@@ -62,7 +70,6 @@ function wholeRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
     model,
     max_tokens: request.maxOutputTokens,
     stream: request.stream ?? true,
-    system: system.length > 0 ? system : undefined,
     thinking: thinkingFor(request, facts, effort),
     output_config: effort || format ? { effort, format } : undefined,
     speed: isFast ? "fast" : undefined,
@@ -75,13 +82,12 @@ function wholeRequest(request: ModelRequest, facts: ModelFacts): WireRequest {
       ? { previous_message_id: previousId?.startsWith("msg_") ? previousId : null }
       : undefined,
   };
-  const betas = [
-    ...(isFast && canonicalModel(model) === "claude-opus-5" ? ["fast-mode-2026-02-01"] : []),
-    ...(resumptionToken ? ["resumption-2026-10-08"] : []),
-    ...(compaction || messages[0]?.content[0]?.type === "compaction" ? ["compact-2026-09-04"] : []),
-    ...(clearing ? ["context-management-2025-06-27"] : []),
-  ];
-  return { params, tools, messages, breakpoints, markedTool, cacheControl, betas };
+  const betas: string[] = [];
+  if (isFast && canonicalModel(model) === "claude-opus-5") betas.push("fast-mode-2026-02-01");
+  if (resumptionToken) betas.push("resumption-2026-10-08");
+  if (compaction || messages[0]?.content[0]?.type === "compaction") betas.push("compact-2026-09-04");
+  if (clearing) betas.push("context-management-2025-06-27");
+  return { params, system, tools, messages, breakpoints, markedSection, markedTool, cacheControl, betas };
 }
 
 /** It always applies: when to clear has been decided here, so that the server does not clear anew on every turn. */
@@ -94,20 +100,26 @@ function clearingEdit({ keepCalls, exceptTools }: ServerClearing): object {
   };
 }
 
-export function markedTools({ tools, markedTool, cacheControl }: WireRequest): readonly object[] {
-  const tool: object | undefined = tools[markedTool];
-  return tool ? (tools as readonly object[]).with(markedTool, { ...tool, cache_control: cacheControl }) : tools;
+/** The `system` and `tools` parameters. */
+export function promptParams({ system, tools, markedSection, markedTool, cacheControl }: WireRequest): object {
+  const marked = (items: readonly object[], at: number): readonly object[] =>
+    items[at] ? items.with(at, { ...items[at], cache_control: cacheControl }) : items;
+  const blocks = system.map(({ text }) => ({ type: "text", text }));
+  return {
+    ...(blocks.length > 0 && { system: marked(blocks, markedSection) }),
+    ...(tools.length > 0 && { tools: marked(tools, markedTool) }),
+  };
 }
 
 /** The request as one ordinary object, for clients that serialise it themselves. */
 export function plainParams(wire: WireRequest): Record<string, unknown> {
-  const { params, tools, messages, breakpoints, cacheControl } = wire;
+  const { params, messages, breakpoints, cacheControl } = wire;
   const marked: unknown[] = messages.map(nativeMessage);
   for (const index of breakpoints) {
     const { role, content } = messages[index] as Message;
     marked[index] = { role, content: [...content.slice(0, -1), { ...content.at(-1), cache_control: cacheControl }] };
   }
-  return { ...params, ...(tools.length > 0 && { tools: markedTools(wire) }), messages: marked };
+  return { ...promptParams(wire), messages: marked, ...params };
 }
 
 /** The highest level that the model has and that is not above the one asked for. */

@@ -1,4 +1,4 @@
-import type { Awaitable } from "./json.js";
+import type { Awaitable } from "./awaitable.js";
 
 interface Fanout {
   readonly listeners: Set<() => void>;

@@ -168,12 +168,18 @@ function overwrite<T extends object>(earlier: T, later: { [K in keyof T]?: T[K] 
 /** A count that is no number, or below zero, would make every later sum, and so the spending cap, meaningless. */
 function checkUsage(usage: unknown): void {
   if (usage === undefined || usage === null) return;
-  const isCount = (value: unknown): boolean => Number.isFinite(value ?? 0) && Number(value ?? 0) >= 0;
-  const isSound = (part: unknown): boolean =>
-    isRecord(part) && Object.entries(part).every(([key, value]) => !key.endsWith("put_tokens") || isCount(value));
   const iterations = (usage as WireUsage).iterations ?? [];
-  if (!Array.isArray(iterations) || ![usage, ...iterations].every(isSound))
+  if (!hasSoundCounts(usage) || !Array.isArray(iterations) || !iterations.every(hasSoundCounts))
     throw broken("its usage is not a count of tokens");
+}
+
+function hasSoundCounts(usage: unknown): boolean {
+  if (!isRecord(usage)) return false;
+  for (const key in usage) {
+    const count = usage[key] ?? 0;
+    if (!(Number.isFinite(count) && Number(count) >= 0) && key.endsWith("put_tokens")) return false;
+  }
+  return true;
 }
 
 function bounded<T>(value: T): T {

@@ -1,6 +1,6 @@
+import type { Awaitable } from "./awaitable.js";
 import { type Clock, systemClock } from "./clock.js";
 import { type Extension, firstAnswer } from "./extension.js";
-import type { Awaitable } from "./json.js";
 import type { ToolUseBlock } from "./messages.js";
 import type { CallModel, ModelRequest, ToolDefinition } from "./model.js";
 import { type ModelFacts, UNKNOWN_MODEL } from "./model-facts.js";

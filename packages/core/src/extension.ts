@@ -1,5 +1,5 @@
+import { type Awaitable, andThen, mapTogether } from "./awaitable.js";
 import type { LogEntry } from "./entries.js";
-import type { Awaitable } from "./json.js";
 import type { View } from "./view.js";
 
 /** A place where extensions are consulted. Its documentation says how their answers combine. */
@@ -38,19 +38,19 @@ export function on<Handle>(point: Point<Handle>, handle: NoInfer<Handle>): Handl
   return { point: point.name, handle };
 }
 
+const NONE: readonly never[] = [];
+
 /** The handlers of a point, in the order of their extensions. */
 export type HandlerIndex = <Handle>(point: Point<Handle>) => readonly Handle[];
 
-export function indexHandlers(extensions: readonly Extension[]): HandlerIndex {
-  const byPoint = new Map<string, unknown[]>();
+/** With `earlier`, these handlers come after its own. */
+export function indexHandlers(extensions: readonly Extension[], earlier: HandlerIndex = () => NONE): HandlerIndex {
+  const byPoint = new Map<string, readonly unknown[]>();
+  const handlersOn = (point: Point<unknown>): readonly unknown[] => byPoint.get(point.name) ?? earlier(point);
   for (const { handlers } of extensions) {
-    for (const { point, handle } of handlers) {
-      const known = byPoint.get(point);
-      if (known) known.push(handle);
-      else byPoint.set(point, [handle]);
-    }
+    for (const { point, handle } of handlers) byPoint.set(point, [...handlersOn({ name: point }), handle]);
   }
-  return <Handle>(point: Point<Handle>) => (byPoint.get(point.name) ?? []) as Handle[];
+  return handlersOn as HandlerIndex;
 }
 
 export function isHandled({ name }: Point<unknown>, extensions: readonly Extension[]): boolean {
@@ -70,12 +70,12 @@ export async function firstAnswer<Args extends unknown[], Answer>(
 }
 
 /** Asks all handlers at once, and keeps their answers in order. */
-export async function collectAnswers<Args extends unknown[], Answer>(
+export function collectAnswers<Args extends unknown[], Answer>(
   handlers: readonly ((...args: Args) => Awaitable<Answer | undefined>)[],
   ...args: Args
-): Promise<Answer[]> {
-  const answers = await Promise.all(handlers.map(async (handle) => handle(...args)));
-  return answers.filter((answer) => answer !== undefined) as Answer[];
+): Awaitable<Answer[]> {
+  const answers = mapTogether(handlers, (handle) => handle(...args));
+  return andThen(answers, (all) => all.filter((answer) => answer !== undefined));
 }
 
 /** Nests the handlers around `innermost`, the first one outermost. */

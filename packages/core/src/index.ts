@@ -1,6 +1,7 @@
 export { abortable, onAbort } from "./abort.js";
 export { type CompletedBlock, ReplyAccumulator } from "./accumulator.js";
 export * from "./ask-model.js";
+export * from "./awaitable.js";
 export { type Clock, sleepOn, systemClock } from "./clock.js";
 export * from "./config.js";
 export { type Deferred, deferred } from "./deferred.js";

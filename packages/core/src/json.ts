@@ -1,7 +1,6 @@
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
 export type JsonObject = { readonly [key: string]: Json | undefined };
 export type JsonSchema = { readonly [keyword: string]: unknown };
-export type Awaitable<T> = T | PromiseLike<T>;
 
 export const MAX_JSON_DEPTH = 100;
 
@@ -25,9 +24,14 @@ function copyAtDepth(value: unknown, depth: number): unknown {
   // Spreading keeps a "__proto__" key as data, so that the assignment below cannot set a prototype.
   const copy: Record<string, unknown> = { ...value };
   for (const key of Object.keys(copy)) {
-    const item = copyAtDepth(copy[key], depth + 1);
-    if (!key.isWellFormed()) delete copy[key];
-    copy[key.toWellFormed()] = item;
+    const given = copy[key];
+    const item = copyAtDepth(given, depth + 1);
+    if (key.isWellFormed()) {
+      if (item !== given) copy[key] = item;
+    } else {
+      delete copy[key];
+      copy[key.toWellFormed()] = item;
+    }
   }
   return copy;
 }

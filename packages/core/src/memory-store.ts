@@ -42,6 +42,7 @@ export function memoryStore(): Store {
       childIds: new Set(),
     }));
   const notify = (session: SessionKey, { isPost = false } = {}): void => {
+    if (watchers.size === 0) return;
     for (const listener of watchers.get(sessionKeyText(session)) ?? []) listener(isPost);
   };
 
@@ -64,9 +65,10 @@ export function memoryStore(): Store {
         if (entries.length === 0) return;
         checkSequence(session, slot.entries.length, entries);
         for (const entry of entries) slot.entries.push(entry);
+        const knownParentId = slot.info?.parentId;
         slot.info = infoAfter(session, slot.info, entries);
         const { tenant, parentId } = slot.info;
-        if (parentId !== undefined) open({ tenant, id: parentId }).childIds.add(session.id);
+        if (parentId !== undefined && !knownParentId) open({ tenant, id: parentId }).childIds.add(session.id);
         notify(session);
       },
       async release() {

@@ -1,4 +1,5 @@
-import type { Awaitable, JsonObject, JsonSchema } from "./json.js";
+import type { Awaitable } from "./awaitable.js";
+import type { JsonObject, JsonSchema } from "./json.js";
 import type { ContentBlock, Message, ProviderData } from "./messages.js";
 import type { Effort, ModelFacts } from "./model-facts.js";
 import type { WireUsage } from "./usage.js";

@@ -1,8 +1,9 @@
+import type { Awaitable } from "./awaitable.js";
 import type { EntryDraft, Inventory } from "./entries.js";
 import type { AgentEvent } from "./events.js";
 import { collectAnswers, definePoint } from "./extension.js";
 import type { Failure } from "./failure.js";
-import type { Awaitable, JsonObject } from "./json.js";
+import type { JsonObject } from "./json.js";
 import type { InputBlock } from "./messages.js";
 import type { ModelRequest } from "./model.js";
 import type { Ending, Transition } from "./outcome.js";

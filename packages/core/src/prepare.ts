@@ -12,13 +12,14 @@ const DEFAULT_MAX_OUTPUT_TOKENS = 64_000;
 export async function prepareRequest(run: RunScope): Promise<ModelRequest | Ending> {
   const updates = await promptUpdates(run, "turn");
   if (updates.length > 0) await run.append(...updates);
-  await deliverQueuedInput(run);
+  if (run.view.queuedInput.size > 0) await deliverQueuedInput(run);
 
   let overrides: PrepareAnswer["request"];
   let request = currentRequest(run);
   let builtAtSeq = run.view.seq;
   for (const handle of run.handlers(prepare)) {
-    const answer = await handle({ request }, run);
+    const given = handle({ request }, run);
+    const answer = given && (await given);
     if (answer?.append) await run.append(...answer.append);
     if (answer?.end) return answer.end;
     if (!answer?.request && run.view.seq === builtAtSeq) continue;

@@ -1,3 +1,4 @@
+import { type Awaitable, andThen, mapTogether } from "./awaitable.js";
 import { type EntryDraft, type Inventory, reminder } from "./entries.js";
 import { collectAnswers } from "./extension.js";
 import type { SystemSection } from "./model.js";
@@ -16,7 +17,7 @@ const stateKey = (section: PromptSection): string => STATE_PREFIX + section.name
 /** The entries that fix a new session's prompt and tool list. */
 export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
   const [rendered, tools, listed] = await Promise.all([
-    sectionsOf(run).then((sections) => render(sections, run)),
+    andThen(sectionsOf(run), (sections) => render(sections, run)),
     run.deps.describeTools(run),
     collectAnswers(run.handlers(inventory), run),
   ]);
@@ -67,20 +68,24 @@ export function sentSections(run: RunScope): { readonly name: string; readonly t
   );
 }
 
-function sectionsOf(run: RunScope): Promise<PromptSection[]> {
-  return run.local(promptSections, async () => (await collectAnswers(run.handlers(promptSections), run)).flat());
+function sectionsOf(run: RunScope): Awaitable<PromptSection[]> {
+  return run.local(promptSections, gatherSections);
 }
 
-function render(sections: readonly PromptSection[], run: RunScope): Promise<Rendered[]> {
-  const redactor = new Redactor(run.handlers(redact));
-  return Promise.all(
-    sections.map(async (section) => {
-      const whole = (await section.render(run)) ?? "";
-      // A reminder is also kept as state, to be compared and restated.
-      const text = section.placement === "reminder" && whole !== "" ? redactor.text(whole, "prompt") : whole;
-      return { section, text: /\S/.test(text) ? text.toWellFormed() : "" };
-    }),
+function gatherSections(run: RunScope): Awaitable<PromptSection[]> {
+  return andThen(collectAnswers(run.handlers(promptSections), run), (lists) => lists.flat());
+}
+
+function render(sections: readonly PromptSection[], run: RunScope): Awaitable<Rendered[]> {
+  return mapTogether(sections, (section) =>
+    andThen(section.render(run), (whole) => ({ section, text: whole ? fitToSend(whole, section, run) : "" })),
   );
+}
+
+function fitToSend(whole: string, { placement }: PromptSection, run: RunScope): string {
+  // A reminder is also kept as state, to be compared and restated.
+  const text = placement === "reminder" ? new Redactor(run.handlers(redact)).text(whole, "prompt") : whole;
+  return /\S/.test(text) ? text.toWellFormed() : "";
 }
 
 function announce(rendered: readonly Rendered[], word: (rendered: Rendered) => string): EntryDraft[] {

@@ -1,4 +1,4 @@
-import type { Awaitable } from "./json.js";
+import type { Awaitable } from "./awaitable.js";
 
 export interface Resource {
   /** May return a note for the model on what was stopped. */

@@ -4,7 +4,7 @@ import type { QueryDeps } from "./deps.js";
 import type { EntryDraft } from "./entries.js";
 import { messageOf } from "./errors.js";
 import { type AgentEvent, type LiveEvent, warning } from "./events.js";
-import { type Extension, type HandlerIndex, indexHandlers } from "./extension.js";
+import { collectAnswers, type Extension, type HandlerIndex, indexHandlers } from "./extension.js";
 import type { RequestSettings } from "./model.js";
 import type { Ending } from "./outcome.js";
 import { load, observe } from "./points.js";
@@ -25,6 +25,15 @@ export interface ScopeParams {
   readonly extensions?: readonly Extension[] | undefined;
   /** The run that started this one as its child. */
   readonly parent?: RunScope | undefined;
+}
+
+const indexes = new WeakMap<readonly Extension[], HandlerIndex>();
+
+/** Every run of an agent has the same extensions, so they are indexed once. */
+function sharedHandlers(extensions: readonly Extension[]): HandlerIndex {
+  const index = indexes.get(extensions) ?? indexHandlers(extensions);
+  indexes.set(extensions, index);
+  return index;
 }
 
 /** One run, as its handlers and tools see it. */
@@ -54,7 +63,7 @@ export class RunScope {
   /** `query()` opens its own. Open one to consult handlers between runs, and close it afterwards. */
   constructor(params: ScopeParams, deps: QueryDeps) {
     this.deps = deps;
-    this.handlers = indexHandlers([...deps.extensions, ...(params.extensions ?? [])]);
+    this.handlers = indexHandlers(params.extensions ?? [], sharedHandlers(deps.extensions));
     this.#log = params.log;
     this.session = params.log.session;
     this.store = params.log.store;
@@ -88,7 +97,7 @@ export class RunScope {
 
   /** Consults the `load` handlers. `query()` does this itself. */
   async load(): Promise<void> {
-    await Promise.all(this.handlers(load).map(async (handle) => handle(this)));
+    await collectAnswers(this.handlers(load), this);
   }
 
   /** Resolves when the entries are durable. Work that outlives the run cannot append. */

@@ -1,5 +1,6 @@
+import type { Awaitable } from "./awaitable.js";
 import { definePoint } from "./extension.js";
-import type { Awaitable, JsonSchema } from "./json.js";
+import type { JsonSchema } from "./json.js";
 import type { InputBlock } from "./messages.js";
 import type { RunSummary } from "./outcome.js";
 import type { Consult } from "./points.js";

@@ -19,6 +19,8 @@ interface LogDeps {
   readonly extensions: readonly Extension[];
 }
 
+type Listener = (event: AgentEvent) => void;
+
 const READ_PAGE_ENTRIES = 20_000;
 const STREAM_PAGE_ENTRIES = 500;
 
@@ -75,7 +77,8 @@ export class SessionLog {
   readonly #lease: Lease;
   readonly #clock: Clock;
   readonly #redactor: Redactor | undefined;
-  readonly #listeners = new Set<(event: AgentEvent) => void>();
+  /** Replaced whole, so that one who leaves while an event is told disturbs nobody. */
+  #listeners: readonly Listener[] = [];
   #unwritten: LogEntry[] = [];
   #written: Promise<void> = Promise.resolve();
   #failure: AgentError | undefined;
@@ -113,23 +116,27 @@ export class SessionLog {
     const isWriteScheduled = this.#unwritten.length > 0;
     const at = this.#clock.now();
     for (const draft of drafts) {
-      const entry = { ...(this.#redactor?.entry(draft) ?? draft), v: LOG_VERSION, seq: this.view.seq + 1, at };
+      // On Node 20, a spread with members after it costs four times as much.
+      const place = { v: LOG_VERSION, seq: this.view.seq + 1, at };
+      const entry = Object.assign({}, this.#redactor?.entry(draft) ?? draft, place);
       this.view.fold(entry);
       this.#unwritten.push(entry);
     }
-    if (!isWriteScheduled && drafts.length > 0) this.#written = this.#written.then(() => this.#write());
+    if (!isWriteScheduled && drafts.length > 0) this.#written = this.#writeAfter(this.#written);
     return this.#written;
   }
 
   emit(event: LiveEvent): void {
     const isRedacted = this.#redactor && event.type === "tool_progress";
     const shown = isRedacted ? { ...event, progress: this.#redactor.json(event.progress, "result") } : event;
-    for (const listener of this.#listeners) listener(shown);
+    this.#tell(shown);
   }
 
-  subscribe(listener: (event: AgentEvent) => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+  subscribe(listener: Listener): () => void {
+    this.#listeners = [...this.#listeners, listener];
+    return () => {
+      this.#listeners = this.#listeners.filter((other) => other !== listener);
+    };
   }
 
   /** Waits for pending writes, whose failure their own callers hear of, and releases the lease. */
@@ -138,7 +145,8 @@ export class SessionLog {
     await this.#lease.release();
   }
 
-  async #write(): Promise<void> {
+  async #writeAfter(earlier: Promise<void>): Promise<void> {
+    await earlier;
     const entries = this.#unwritten;
     this.#unwritten = [];
     try {
@@ -148,6 +156,11 @@ export class SessionLog {
       this.#failure = cause instanceof AgentError ? cause : new AgentError("store_failed", message, { cause });
       throw this.#failure;
     }
-    for (const entry of entries) for (const listener of this.#listeners) listener(entry);
+    entries.forEach(this.#tell);
   }
+
+  readonly #tell = (event: AgentEvent): void => {
+    const listeners = this.#listeners;
+    for (let at = 0; at < listeners.length; at++) listeners[at]?.(event);
+  };
 }

@@ -67,7 +67,9 @@ export class Transcript {
     });
     this.messages.push({ role: "user", content });
     this.#awaitsResults = false;
-    this.#held = [...results.flatMap((result) => result.attachments ?? []), ...this.#held];
+    if (results.some((result) => result.attachments)) {
+      this.#held = [...results.flatMap((result) => result.attachments ?? []), ...this.#held];
+    }
     this.#releaseHeld();
   }
 

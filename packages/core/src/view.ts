@@ -56,10 +56,12 @@ export class View {
   readonly #answers = new Map<string, ApprovalAnswer>();
   readonly #unanswered = new Set<string>();
   readonly #usedCallIds = new Set<string>();
-  readonly #projected = new Map<Projection<unknown>, unknown>();
+  readonly #projections: readonly Projection<unknown>[];
+  readonly #states: unknown[];
 
   constructor(projections: Iterable<Projection<unknown>> = []) {
-    for (const projection of projections) this.#projected.set(projection, projection.initial());
+    this.#projections = [...new Set(projections)];
+    this.#states = this.#projections.map((projection) => projection.initial());
   }
 
   /** Grows in place: copy it to keep it. The messages themselves never change. */
@@ -102,7 +104,8 @@ export class View {
   }
 
   state<State>(projection: Projection<State>): State {
-    if (this.#projected.has(projection)) return this.#projected.get(projection) as State;
+    const at = this.#projections.indexOf(projection);
+    if (at >= 0) return this.#states[at] as State;
     throw new AgentError("extension_failed", "A projection was read that no extension lists in `projections`.");
   }
 
@@ -112,9 +115,8 @@ export class View {
     this.inboxSeq = entry.inboxSeq ?? this.inboxSeq;
     this.run = entry.type === "run_started" ? startRun(entry) : this.run && foldRun(this.run, entry);
     this.#foldConversation(entry);
-    for (const [projection, state] of this.#projected) {
-      this.#projected.set(projection, projection.fold(state, entry, this));
-    }
+    const states = this.#states;
+    for (let at = 0; at < states.length; at++) states[at] = this.#projections[at]?.fold(states[at], entry, this);
   }
 
   #checkPlace({ v, seq }: LogEntry): void {
@@ -145,7 +147,7 @@ export class View {
         // What an attempt without a reply did is forgotten.
         this.attempt = entry.attempt;
         this.#calls.clear();
-        this.#answers.clear();
+        if (this.#answers.size > 0) this.#answers.clear();
         break;
       case "message":
         if (entry.origin === "model") this.#foldReply(entry);
@@ -201,7 +203,7 @@ export class View {
   }
 
   #results(): ToolFinished[] {
-    return this.openCalls.flatMap((call) => this.#calls.get(call.id)?.finished ?? []);
+    return this.openCalls.map((call) => this.#calls.get(call.id)?.finished).filter((result) => result !== undefined);
   }
 
   #record(toolUseId: string): CallRecord {

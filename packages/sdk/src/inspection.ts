@@ -64,10 +64,12 @@ export function inspect(
     const tools = await wiring.tools.available(run);
     const inspection: Inspection = {
       model: await modelOf(project, wiring, run),
-      tools: (await Promise.all(tools.map((tool) => wiring.tools.definitionOf(tool, run)))).map((definition) => ({
-        name: definition.name,
-        description: "description" in definition ? String(definition.description) : "",
-      })),
+      tools: (await Promise.all(tools.map(async (tool) => wiring.tools.definitions.of(tool, run)))).map(
+        (definition) => ({
+          name: definition.name,
+          description: "description" in definition ? String(definition.description) : "",
+        }),
+      ),
       instructions: project?.instructions ?? [],
       skills: prompts.filter(({ kind }) => kind === "skill"),
       commands: prompts.filter(({ kind }) => kind === "command"),

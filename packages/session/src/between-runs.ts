@@ -8,7 +8,7 @@ import { leave } from "./tend.js";
 /** Does `work` under the session's lease. Throws `session_busy` during a run. */
 export function betweenRuns<Result>(handle: Handle, work: (run: RunScope) => Promise<Result>): Promise<Result> {
   // It has no events, but takes its turn and is aborted as a run is.
-  return new RunStream<Result>(async function* (stream) {
+  return new RunStream<Result>(async (stream) => {
     const place = new Place(handle, stream);
     place.markOrdered();
     try {

@@ -47,7 +47,7 @@ export async function runChild(hub: SessionHub, run: ChildRun): Promise<RunSumma
   try {
     for (;;) {
       const step = await stream.next();
-      if (step.done) return step.value;
+      if (step.done) return await stream.result();
       const handling = onEvent(step.value);
       if (handling instanceof Promise) await handling;
     }

@@ -25,13 +25,13 @@ export function sessionEvents(
   { after = 0, follow = true, signal }: EventsOptions,
 ): RunStream<undefined> {
   checkAfter(after);
-  return new RunStream(async function* (stream) {
+  return new RunStream(async (stream) => {
     handle.hub.checkOpen();
     const stopFollowing = stream.follow(signal);
     const feed = new Feed(handle);
     if (!follow) feed.finish();
     try {
-      return yield* feed.read(after, stream.signal);
+      return await stream.relay(feed.read(after, stream.signal));
     } finally {
       stopFollowing();
     }

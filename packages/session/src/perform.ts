@@ -26,27 +26,21 @@ export interface Call extends RunOptions<Schema | undefined> {
   readonly onAccepted?: (span: Span) => void;
 }
 
-type Events<Result> = AsyncGenerator<AgentEvent, Result, void>;
-
 /** Sees one call through: it waits its turn, runs unless its request has run before, and gives the result. */
-export async function* perform<Result>(
+export async function perform<Result>(
   handle: Handle,
   stream: RunStream<Result>,
   call: Call,
   toResult: (summary: RunSummary) => Result,
-): Events<Result> {
+): Promise<Result> {
   const content = "prompt" in call ? promptBlocks(call.prompt) : undefined;
   checkCall(call);
   const place = new Place(handle, stream);
   const stopFollowing = stream.follow(call.signal);
-  const settled = (summary: RunSummary): Result => {
-    const result = toResult(summary);
-    return stream.settle(() => result);
-  };
   try {
     if (call.outputSchema || content) handle.outputSchema = call.outputSchema;
     const schema = call.outputSchema && (await compileSchema(call.outputSchema));
-    if (!content) return settled(yield* resume(place, schema));
+    if (!content) return toResult(await resume(place, schema));
     const { child, options } = handle;
     const request: PromptRequest = {
       content,
@@ -57,13 +51,9 @@ export async function* perform<Result>(
     };
     const writer = await place.tryLease();
     const isFree = writer && !firstQueued(writer.view);
-    return settled(
-      yield* isFree ? send(place, writer, request, call, schema) : sendLater(place, request, call, schema),
+    return toResult(
+      await (isFree ? send(place, writer, request, call, schema) : sendLater(place, request, call, schema)),
     );
-  } catch (error) {
-    return stream.settle(() => {
-      throw error;
-    });
   } finally {
     stopFollowing();
     await leave(place);
@@ -79,14 +69,13 @@ function checkCall({ requestId, by, outputSchema }: Call): void {
   if (problem) throw new AgentError("invalid_option", `\`outputSchema\` ${problem}.`);
 }
 
-/** Not a generator itself, so that an ordinary run's events pass through no more of them than they must. */
 function send(
   place: Place,
   writer: Writer,
   request: PromptRequest,
   call: Call,
   schema?: CompiledSchema,
-): Events<RunSummary> {
+): Promise<RunSummary> {
   begin(place, writer.view);
   const known = recordOf(writer.view, request.requestId);
   if (known) return repeat(place, known, call, schema);
@@ -116,7 +105,7 @@ function acceptWhenLogged({ log }: Writer, onAccepted: NonNullable<Call["onAccep
 }
 
 /** The session is busy: the prompt goes into its durable queue, and runs when those before it have. */
-async function* sendLater(place: Place, given: PromptRequest, call: Call, schema?: CompiledSchema): Events<RunSummary> {
+async function sendLater(place: Place, given: PromptRequest, call: Call, schema?: CompiledSchema): Promise<RunSummary> {
   const { handle, stream } = place;
   const requestId = given.requestId ?? handle.hub.config.newId();
   const request = { ...given, requestId };
@@ -128,7 +117,7 @@ async function* sendLater(place: Place, given: PromptRequest, call: Call, schema
   });
   if (known?.end && !handle.child) {
     place.markOrdered();
-    return yield* repeat(place, known, call, schema);
+    return repeat(place, known, call, schema);
   }
   if (!known) await enqueue(handle, request);
   place.markOrdered();
@@ -137,7 +126,7 @@ async function* sendLater(place: Place, given: PromptRequest, call: Call, schema
   if (writer) {
     // Another process may have run it before the mark was made.
     if (recordOf(writer.view, requestId)) await unmark(handle, requestId);
-    return yield* send(place, writer, request, call, schema);
+    return send(place, writer, request, call, schema);
   }
   // What `start` has acknowledged outlives this agent, and a repeat has no say over the first request.
   if (!known && (handle.hub.isOpen(handle.keyText) || !call.onAccepted)) await withdraw(handle, request);
@@ -145,27 +134,31 @@ async function* sendLater(place: Place, given: PromptRequest, call: Call, schema
 }
 
 /** A request that was made before: its logged events again, and then its result or the rest of its run. */
-async function* repeat(
+async function repeat(
   place: Place,
   { startSeq, end }: RequestRecord,
   call: Call,
   schema?: CompiledSchema,
-): Events<RunSummary> {
+): Promise<RunSummary> {
   const { handle, writer } = place;
   // A child is asked again precisely in order to go on.
   const goesOn = !end || (end.summary.status === "paused" && handle.child !== undefined);
   const lastSeq = goesOn ? (writer?.view.seq ?? 0) : end.seq;
   call.onAccepted?.({ afterSeq: startSeq - 1, endSeq: goesOn ? lastSeq + 1 : lastSeq });
   if (!goesOn) await place.release();
-  for await (const entry of handle.child ? [] : entriesOf(handle, startSeq - 1)) {
-    if (entry.seq > lastSeq) break;
-    yield entry;
-  }
-  if (goesOn) return yield* resume(place, schema);
+  if (!handle.child) await place.stream.relay(entriesBetween(handle, startSeq, lastSeq));
+  if (goesOn) return resume(place, schema);
   return pastResult({ ...end.summary, sessionId: handle.session.id }, schema);
 }
 
-async function* resume(place: Place, given: CompiledSchema | undefined): Events<RunSummary> {
+async function* entriesBetween(handle: Handle, firstSeq: number, lastSeq: number): AsyncGenerator<AgentEvent, void> {
+  for await (const entry of entriesOf(handle, firstSeq - 1)) {
+    if (entry.seq > lastSeq) return;
+    yield entry;
+  }
+}
+
+async function resume(place: Place, given: CompiledSchema | undefined): Promise<RunSummary> {
   const { handle, stream } = place;
   place.markOrdered();
   const writer = (await place.tryLease()) ?? (await place.lease().catch(unlessAborted(stream)));
@@ -175,12 +168,12 @@ async function* resume(place: Place, given: CompiledSchema | undefined): Events<
   if (!view.run) throw sessionNotFound(handle.session);
 
   const late = lateSteer(view);
-  if (late) return yield* writer.run(stream, late);
+  if (late) return writer.run(stream, late);
 
   const logged = view.run.started.options?.outputSchema as JsonObject | undefined;
   const schema = given ?? (logged && (await compileSchema(handle.outputSchema ?? logged)));
   const { ended } = view.run;
-  if (!ended || hasUnfinishedRun(view)) return yield* writer.run(stream, lostPrompt(view), schema);
+  if (!ended || hasUnfinishedRun(view)) return writer.run(stream, lostPrompt(view), schema);
   return pastResult(summarize(view, handle.session.id, ended), schema);
 }
 

@@ -1,4 +1,4 @@
-import { AgentError, type AgentEvent, onAbort } from "@halyard/core";
+import { AgentError, type AgentEvent, type Deferred, deferred, onAbort } from "@halyard/core";
 
 const ignore = (): void => {};
 
@@ -10,16 +10,29 @@ export interface RunEvents<Result> extends AsyncIterableIterator<AgentEvent> {
   abort(): Promise<void>;
 }
 
+type Step<Result> = IteratorResult<AgentEvent, Result | undefined>;
+
+/**
+ * Work that goes as fast as its events are read. The work hands over its generators with `relay`, and the
+ * reader takes from them directly: nested with `yield*`, each level would handle every event again.
+ */
 export class RunStream<Result> implements RunEvents<Result> {
   readonly #controller = new AbortController();
-  readonly #events: AsyncGenerator<AgentEvent, Result, void>;
-  readonly #readAhead: Promise<IteratorResult<AgentEvent, Result>>[] = [];
+  readonly #work: () => Promise<Result>;
+  readonly #readAhead: Promise<Step<Result>>[] = [];
+  #phase: "unread" | "working" | "settled" | "told" = "unread";
+  /** Set at the first read. */
+  #outcome!: Promise<Result>;
+  /** Takes a step of the generator that is being relayed. */
+  #readRelayed: (() => Promise<Step<Result>>) | undefined;
+  #moved: Deferred<void> | undefined;
+  /** Set once the reader has left. */
+  #left: AgentError | undefined;
   #draining: Promise<void> | undefined;
   #result: Promise<Result> | undefined;
-  #outcome: (() => Result) | undefined;
 
-  constructor(run: (stream: RunStream<Result>) => AsyncGenerator<AgentEvent, Result, void>) {
-    this.#events = run(this);
+  constructor(work: (stream: RunStream<Result>) => Promise<Result>) {
+    this.#work = () => work(this);
   }
 
   get signal(): AbortSignal {
@@ -30,18 +43,43 @@ export class RunStream<Result> implements RunEvents<Result> {
     return this;
   }
 
-  next(): Promise<IteratorResult<AgentEvent, Result>> {
-    return this.#readAhead.shift() ?? this.#events.next();
+  next(): Promise<Step<Result>> {
+    return this.#readAhead.shift() ?? this.#read();
   }
 
   /** Aborts first, because a generator's own `return` would wait for whatever it is awaiting. */
   async return(): Promise<IteratorResult<AgentEvent, undefined>> {
+    this.#left ??= new AgentError("aborted", "The loop over the run's events was left, so the run has no result.");
     this.#controller.abort();
-    await this.#events.return(undefined as never);
-    this.#outcome ??= () => {
-      throw new AgentError("aborted", "The loop over the run's events was left, so the run has no result.");
-    };
+    await this.#read().catch((error: unknown) => {
+      if (error !== this.#left) throw error;
+    });
     return { done: true, value: undefined };
+  }
+
+  /** For the work: gives the reader these events, and resolves with what they return. Rejects if the reader leaves. */
+  relay<Returned>(events: AsyncGenerator<AgentEvent, Returned, void>): Promise<Returned> {
+    return new Promise((resolve, reject) => {
+      const goOn = (): Promise<Step<Result>> => {
+        if (this.#readRelayed === read) this.#readRelayed = undefined;
+        return this.#read();
+      };
+      const onStep = (step: IteratorResult<AgentEvent, Returned>): Step<Result> | Promise<Step<Result>> => {
+        if (!step.done) return step;
+        resolve(step.value);
+        return goOn();
+      };
+      const onError = (error: unknown): Promise<Step<Result>> => {
+        reject(error);
+        return goOn();
+      };
+      const read = (): Promise<Step<Result>> =>
+        this.#left
+          ? events.return(undefined as never).then(() => onError(this.#left), onError)
+          : events.next().then(onStep, onError);
+      this.#readRelayed = read;
+      this.#move();
+    });
   }
 
   /** Ends the run even if nobody is reading. Its last events wait for the reader. */
@@ -62,27 +100,49 @@ export class RunStream<Result> implements RunEvents<Result> {
     return onAbort(signal, () => void this.abort());
   }
 
-  /** A generator tells its result only once, and `for await` drops it, so the run leaves it here too. */
-  settle(outcome: () => Result): Result {
-    this.#outcome = outcome;
-    return outcome();
-  }
-
   result(): Promise<Result> {
     this.#result ??= this.#readAll();
     return this.#result;
   }
 
-  async #readAll(): Promise<Result> {
-    for (;;) {
-      const step = await this.next();
-      if (step.done) return this.#outcome ? this.#outcome() : step.value;
+  #read(): Promise<Step<Result>> {
+    if (this.#readRelayed) return this.#readRelayed();
+    if (this.#phase === "unread" || this.#phase === "working") {
+      this.#moved ??= deferred();
+      // This read takes its turn first, since the work may start to read ahead at once.
+      const step = this.#moved.promise.then(() => this.#read());
+      if (this.#phase === "unread") this.#begin();
+      return step;
     }
+    // Like a generator, it tells its result or its error once.
+    if (this.#phase === "told") return Promise.resolve({ done: true, value: undefined });
+    this.#phase = "told";
+    return this.#outcome.then((value) => ({ done: true, value }));
+  }
+
+  #begin(): void {
+    const settle = (): void => {
+      this.#phase = "settled";
+      this.#move();
+    };
+    this.#phase = "working";
+    this.#outcome = this.#left ? Promise.reject(this.#left) : this.#work();
+    this.#outcome.then(settle, settle);
+  }
+
+  #move(): void {
+    this.#moved?.resolve();
+    this.#moved = undefined;
+  }
+
+  async #readAll(): Promise<Result> {
+    while (!(await this.next()).done);
+    return this.#outcome;
   }
 
   async #drain(): Promise<void> {
     for (let isDone = false; !isDone; ) {
-      const step = this.#events.next();
+      const step = this.#read();
       this.#readAhead.push(step);
       isDone = await step.then(
         ({ done }) => done === true,

@@ -54,5 +54,7 @@ export async function start<Result>(
       feeds.delete(feed);
     }
   }
-  return { requestId, result, events: ({ after = 0 } = {}) => new RunStream(({ signal }) => read(after, signal)) };
+  const events: StartedRun<Result>["events"] = ({ after = 0 } = {}) =>
+    new RunStream((own) => own.relay(read(after, own.signal)));
+  return { requestId, result, events };
 }

@@ -1,4 +1,4 @@
-import { type AgentEvent, type RunSummary, systemClock, type View } from "@halyard/core";
+import { type RunSummary, systemClock, type View } from "@halyard/core";
 import type { Handle } from "./handle.js";
 import { Place } from "./place.js";
 import { firstQueued, isAbortRequested, lateSteer, lostPrompt, type PromptRequest } from "./requests.js";
@@ -32,11 +32,11 @@ export function tend(handle: Handle, options: TendOptions = {}): Promise<RunSumm
   return new RunStream<RunSummary | undefined>((stream) => tending(handle, stream, options)).result();
 }
 
-async function* tending(
+async function tending(
   handle: Handle,
   stream: RunStream<unknown>,
   { writer: given, delayMs = 0, onlyAborts = false, handsOn = true }: TendOptions,
-): AsyncGenerator<AgentEvent, RunSummary | undefined, void> {
+): Promise<RunSummary | undefined> {
   const place = new Place(handle, stream, given);
   place.isWaiting = true;
   place.markOrdered();
@@ -49,7 +49,7 @@ async function* tending(
     if (!writer || !work || stream.signal.aborted || (onlyAborts && !isAbortRequested(writer.view))) return undefined;
     place.isWaiting = false;
     seqBefore = writer.view.seq;
-    return yield* writer.run(stream, work === "resume" ? undefined : work);
+    return await writer.run(stream, work === "resume" ? undefined : work);
   } finally {
     // Work that cannot even be started must not be tried for ever.
     const isStuck = seqBefore !== undefined && seqBefore === place.writer?.view.seq;

@@ -1,6 +1,5 @@
 import {
   AgentError,
-  type AgentEvent,
   beforeRun,
   beforeStop,
   configLayers,
@@ -98,11 +97,7 @@ export class Writer {
   }
 
   /** Starts a run for `request`, or without one goes on with the unfinished run. */
-  async *run(
-    stream: RunStream<unknown>,
-    request?: PromptRequest,
-    ownSchema?: CompiledSchema,
-  ): AsyncGenerator<AgentEvent, RunSummary, void> {
+  async run(stream: RunStream<unknown>, request?: PromptRequest, ownSchema?: CompiledSchema): Promise<RunSummary> {
     const { hub, session, options, child, isOneShot } = this.#handle;
     const { config } = hub;
     const logged = (request ?? this.view.run?.started)?.options?.outputSchema as JsonSchema | undefined;
@@ -112,7 +107,7 @@ export class Writer {
     if (!request && isAbortRequested(this.view)) void stream.abort();
     if (hub.isShared && !this.#stopWatching) await this.#watchInbox();
     try {
-      const summary = yield* query(
+      const events = query(
         {
           log: this.log,
           prompt: request?.content,
@@ -130,6 +125,7 @@ export class Writer {
         },
         this.#deps,
       );
+      const summary = await stream.relay(events);
       if (summary.status === "paused") hub.keep(session);
       return summary;
     } finally {

@@ -34,7 +34,7 @@ export async function admit(
   const earlierAnswer = record?.started ? ALREADY_ALLOWED : approval && loggedAnswer(pending, approval);
   if ((approval && !earlierAnswer) || (earlierAnswer && gate.isQueued)) return undefined;
 
-  const valid = await pending.unlessStopped(validated(parsed));
+  const valid = parsed.tool.validateInput ? await pending.unlessStopped(validated(parsed)) : parsed;
   if ("problem" in valid) return valid;
   if (earlierAnswer) return answered(pending, valid, earlierAnswer, gate);
 

@@ -18,8 +18,18 @@ export const APPROVAL_EXPIRED = {
 
 export function decided({ block, run }: PendingCall, decision: Decision): PermissionDecided {
   const { behavior, reason, source, by, savedRules } = decision;
-  const call = { attempt: run.view.attempt, toolUseId: block.id, toolName: block.name };
-  return { type: "permission_decided", ...call, behavior, reason, source, by, savedRules };
+  const { attempt } = run.view;
+  return {
+    type: "permission_decided",
+    attempt,
+    toolUseId: block.id,
+    toolName: block.name,
+    behavior,
+    reason,
+    source,
+    by,
+    savedRules,
+  };
 }
 
 /** Puts an ask to whoever can answer now. `undefined` means that it is logged as pending. */

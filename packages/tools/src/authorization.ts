@@ -1,6 +1,6 @@
 import { messageOf, type RunScope } from "@halyard/core";
 import { authorize, type ToolCall, type Verdict } from "./points.js";
-import type { Tool, ToolContext } from "./tool.js";
+import type { Tool, ToolContext, ToolPermission } from "./tool.js";
 
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 } as const;
 
@@ -17,18 +17,20 @@ export function flagOf(
 /** The verdict on a call as things stand now, counting the `earlier` ones of before-tool handlers. Asks nobody. */
 export async function judge(call: ToolCall, earlier: readonly Verdict[], run: RunScope): Promise<Verdict> {
   try {
-    const byDefault = await toolVerdict(call);
+    const { tool, value, context } = call;
+    const byDefault = toolVerdict(call, tool.checkPermissions && (await tool.checkPermissions(value, context)));
     if (byDefault.behavior === "deny") return byDefault;
     const verdicts = [...earlier];
-    const touches = call.tool.touches ? await call.tool.touches(call.value, call.context) : {};
+    const touches = tool.touches ? await tool.touches(value, context) : {};
     for (const handle of run.handlers(authorize)) {
-      const verdict = await handle({ call, touches, byDefault }, run);
+      const given = handle({ call, touches, byDefault }, run);
+      const verdict = given && (await given);
       if (verdict) verdicts.push(checked(verdict));
     }
     const opinions = verdicts.filter(({ isDefault }) => !isDefault);
     const verdict = opinions.length > 0 ? opinions.reduce(stricter) : (verdicts[0] ?? byDefault);
     if (verdict.behavior === "deny" || !flagOf(call, "requiresUserApproval")) return verdict;
-    const reason = `${call.tool.name} always needs a person's approval.`;
+    const reason = `${tool.name} always needs a person's approval.`;
     return { behavior: "ask", reason, source: "tool", needsPerson: true, pauses: verdict.pauses };
   } catch (error) {
     return brokenGuard(error);
@@ -45,9 +47,8 @@ export function checked<Answer extends { readonly behavior: string }>(answer: An
   throw new TypeError(`its answer has the behavior ${JSON.stringify(answer.behavior)}, not "allow", "ask" or "deny"`);
 }
 
-async function toolVerdict(call: ToolCall): Promise<Verdict> {
+function toolVerdict(call: ToolCall, own: ToolPermission | undefined): Verdict {
   const { tool } = call;
-  const own = tool.checkPermissions && (await tool.checkPermissions(call.value, call.context));
   if (own !== undefined) {
     const { behavior, message } = checked(own);
     return { behavior, reason: message ?? `The check of ${tool.name} itself says ${behavior}.`, source: "tool" };

@@ -16,7 +16,6 @@ export function callContext(
 ): ToolContext {
   const { view } = run;
   return {
-    ...sessionContext(run),
     signal,
     toolUseId: block.id,
     // The run's id is random, so the key also differs between tenants and between lives of one session id.
@@ -29,5 +28,6 @@ export function callContext(
       set: (key, value) => void changes.set(key, value),
     },
     canRead: (path) => !run.handlers(hidePath).some((hides) => hides(path, run)),
+    ...sessionContext(run),
   };
 }

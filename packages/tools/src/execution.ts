@@ -18,16 +18,7 @@ export async function execute(pending: PendingCall, call: ToolCall): Promise<Exe
   if (pending.stoppedBecause !== undefined) return failed(`Not run, because ${pending.stoppedBecause}.`);
   const cancelTimer =
     timeoutMs && run.deps.clock.setTimer(timeoutMs, () => pending.stop(`it took longer than ${timeoutMs} ms`));
-  const invoke = wrapped(
-    run.handlers(aroundTool),
-    async ({ tool, value, context }: ToolCall) => tool.call(value, context),
-    run,
-  );
-  const settled = (async () => invoke(call))().then(
-    (returned) => (isSuspension(returned) ? returned : converted(returned)),
-    (error: unknown) =>
-      failed(pending.stoppedBecause === undefined ? messageOf(error) : stoppedText(pending, call, error)),
-  );
+  const settled = invoke(pending, call);
   try {
     return await pending.unlessStopped(settled);
   } catch (error) {
@@ -36,6 +27,20 @@ export async function execute(pending: PendingCall, call: ToolCall): Promise<Exe
   } finally {
     if (cancelTimer) cancelTimer();
   }
+}
+
+async function invoke(pending: PendingCall, call: ToolCall): Promise<Executed | Suspension> {
+  const { run } = pending;
+  try {
+    const returned = await wrapped(run.handlers(aroundTool), callTool, run)(call);
+    return isSuspension(returned) ? returned : converted(returned);
+  } catch (error) {
+    return failed(pending.stoppedBecause === undefined ? messageOf(error) : stoppedText(pending, call, error));
+  }
+}
+
+async function callTool({ tool, value, context }: ToolCall): Promise<unknown> {
+  return await tool.call(value, context);
 }
 
 function windDown(settled: Promise<Executed | Suspension>, pending: PendingCall): Promise<Executed | Suspension> {
@@ -76,9 +81,11 @@ export async function reviewed(
   let result = first;
   try {
     for (const handle of pending.run.handlers(afterTool)) {
-      const answer = await handle({ call, result, durationMs }, pending.run);
-      pending.attachments.push(...(answer?.attachments ?? []));
-      result = answer?.result ?? result;
+      const given = handle({ call, result, durationMs }, pending.run);
+      const answer = given && (await given);
+      if (!answer) continue;
+      pending.attachments.push(...(answer.attachments ?? []));
+      result = answer.result ?? result;
     }
     return result;
   } catch (error) {

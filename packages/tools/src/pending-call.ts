@@ -1,5 +1,4 @@
 import type { Awaitable, InputBlock, Json, JsonObject, RunScope, ToolUseBlock } from "@halyard/core";
-import { deferred } from "@halyard/core";
 import { dispatched } from "./dispatch.js";
 
 /** Thrown out of a step that was waiting when its call was stopped. */
@@ -14,7 +13,8 @@ export class PendingCall {
   /** Why it was stopped, as a phrase that follows "because". */
   stoppedBecause: string | undefined;
   readonly #controller = new AbortController();
-  readonly #stopped = deferred<undefined>();
+  /** Ends the wait that the call is in. Its steps follow one another, so there is at most one. */
+  #interrupt: ((stopped: CallStopped) => void) | undefined;
 
   constructor(block: ToolUseBlock, run: RunScope) {
     this.block = dispatched(block);
@@ -35,13 +35,15 @@ export class PendingCall {
     if (this.stoppedBecause !== undefined) return;
     this.stoppedBecause = because;
     this.#controller.abort(new DOMException(`The call was stopped because ${because}.`, "AbortError"));
-    this.#stopped.resolve(undefined);
+    this.#interrupt?.(new CallStopped(because));
   }
 
   /** Waits for `work`, or throws `CallStopped` without waiting for work that ignores the signal. */
-  async unlessStopped<T>(work: Awaitable<T>): Promise<T> {
-    const outcome = await Promise.race([work, this.#stopped.promise]);
-    if (this.stoppedBecause !== undefined) throw new CallStopped(this.stoppedBecause);
-    return outcome as T;
+  unlessStopped<T>(work: Awaitable<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      Promise.resolve(work).then(resolve, reject);
+      this.#interrupt = reject;
+      if (this.stoppedBecause !== undefined) reject(new CallStopped(this.stoppedBecause));
+    });
   }
 }

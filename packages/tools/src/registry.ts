@@ -1,51 +1,50 @@
-import {
-  AgentError,
-  collectAnswers,
-  type Extension,
-  messageOf,
-  type RunScope,
-  type ToolDefinition,
-} from "@halyard/core";
+import type { Awaitable, Extension, RunScope, ToolDefinition } from "@halyard/core";
+import { AgentError, andThen, collectAnswers, mapTogether } from "@halyard/core";
 import { sessionContext } from "./context.js";
+import { Definitions, haveSameItems } from "./definitions.js";
 import { callToolTool } from "./dispatch.js";
 import { tools as toolsPoint, withholdTool } from "./points.js";
 import { readResultTool } from "./read-result.js";
-import { type CompiledSchema, compileSchema } from "./schema.js";
 import { type AnyTool, checkTool, isServerTool, type Tool } from "./tool.js";
 import { toolNews } from "./tool-news.js";
 import { expectsLateTools, isDeferrable, namesInBrief, toolSearchTool } from "./tool-search.js";
 
 interface Listing {
+  /** The extensions' answers that it was made from. */
   readonly lists: readonly (readonly AnyTool[])[];
+  readonly all: readonly AnyTool[];
   readonly byName: ReadonlyMap<string, AnyTool>;
   /** The tools that decide for themselves, at any moment, whether they are enabled. */
   readonly switchable: readonly AnyTool[];
 }
 
-/** Finds the tools that today's code offers a run. Each schema is compiled once, on first use. */
+/** What a run knows of its tools. */
+interface Known {
+  listing: Listing;
+  /** As `hasChanged` last saw them. */
+  version: readonly unknown[];
+}
+
+/** Finds the tools that today's code offers a run. */
 export class ToolRegistry {
+  readonly definitions = new Definitions();
   readonly #fixed: readonly AnyTool[];
-  readonly #schemas = new WeakMap<Tool, Promise<CompiledSchema>>();
   readonly #searchTool = toolSearchTool(async (run) => {
     const available = await this.available(run);
     return new Map(available.map(({ name, searchHint }) => [name, typeof searchHint === "string" ? searchHint : ""]));
   });
   readonly #builtIn = [readResultTool, this.#searchTool, callToolTool];
-  readonly #fixedListing: Listing;
+  /** Most runs have the same tools as the one before. */
+  #latestListing: Listing;
 
   constructor(fixed: readonly AnyTool[]) {
     this.#fixed = fixed;
-    this.#fixedListing = this.#listingOf([fixed]);
+    this.#latestListing = this.#listingOf([]);
   }
 
   /** Whether the run's tools may differ from when this was last asked, or from when the run described them. */
-  async hasChanged(run: RunScope): Promise<boolean> {
-    const listing = await this.#listed(run);
-    const version = [listing, ...listing.switchable.map((tool) => isAvailable(tool, run))];
-    const seen = run.local(toolNews, (): { version: readonly unknown[] } => ({ version: [] }));
-    const isSame = version.every((part, index) => part === seen.version[index]);
-    seen.version = version;
-    return !isSame;
+  hasChanged(run: RunScope): Awaitable<boolean> {
+    return andThen(this.#listed(run), (listing) => this.#notice(listing, run));
   }
 
   /** The extension that keeps the model up to date with these tools. */
@@ -58,7 +57,37 @@ export class ToolRegistry {
   }
 
   async available(run: RunScope): Promise<AnyTool[]> {
-    const tools = [...(await this.#listed(run)).byName.values()].filter((tool) => isAvailable(tool, run));
+    return this.#availableIn(await this.#listed(run), run);
+  }
+
+  find(name: string, run: RunScope): Awaitable<Tool | undefined> {
+    return andThen(this.#listed(run), ({ byName }) => {
+      const tool = byName.get(name);
+      return tool && !isServerTool(tool) && isAvailable(tool, run) ? (tool as Tool) : undefined;
+    });
+  }
+
+  /** Sorted by name, so that the order in which tools were added or servers answered cannot break the cache. */
+  async describe(run: RunScope): Promise<readonly ToolDefinition[]> {
+    const { definitions } = this;
+    const listing = await this.#listed(run);
+    this.#notice(listing, run);
+    const available = this.#availableIn(listing, run).sort(byName);
+    if (available.every((tool) => tool === readResultTool || isServerTool(tool))) return available.filter(isServerTool);
+
+    const deferred = available.includes(this.#searchTool) ? available.filter(isDeferrable) : [];
+    if (deferred.length === 0)
+      return definitions.shared(await mapTogether(available, (tool) => definitions.of(tool, run)));
+    const searchText = `${this.#searchTool.description as string} Not loaded: ${namesInBrief(deferred.map(({ name }) => name))}.`;
+    return mapTogether(available, (tool) =>
+      andThen(definitions.of(tool, run, tool === this.#searchTool ? searchText : undefined), (definition) =>
+        isDeferrable(tool) ? { ...definition, defer_loading: true } : definition,
+      ),
+    );
+  }
+
+  #availableIn({ all }: Listing, run: RunScope): AnyTool[] {
+    const tools = all.filter((tool) => isAvailable(tool, run));
     // The tool list cannot change once it is sent, so the way to later tools must be in it from the start.
     const hasSearch = run.view.prompt
       ? run.view.tools.loaded.some(({ name }) => name === this.#searchTool.name)
@@ -66,70 +95,39 @@ export class ToolRegistry {
     return hasSearch ? tools : tools.filter((tool) => tool !== this.#searchTool && tool !== callToolTool);
   }
 
-  async find(name: string, run: RunScope): Promise<Tool | undefined> {
-    const tool = (await this.#listed(run)).byName.get(name);
-    return tool && !isServerTool(tool) && isAvailable(tool, run) ? (tool as Tool) : undefined;
+  /** Whether this differs from what was noticed before. */
+  #notice(listing: Listing, run: RunScope): boolean {
+    const known = this.#knownTo(run);
+    const before = known.version;
+    known.version = [listing, ...listing.switchable.map((tool) => isAvailable(tool, run))];
+    return !haveSameItems(known.version, before);
   }
 
-  /** Sorted by name, so that the order in which tools were added or servers answered cannot break the cache. */
-  async describe(run: RunScope): Promise<ToolDefinition[]> {
-    await this.hasChanged(run);
-    const available = await this.available(run);
-    if (available.every((tool) => tool === readResultTool || isServerTool(tool))) {
-      return available.filter(isServerTool).sort(byName);
-    }
-    const deferred = available.includes(this.#searchTool) ? available.filter(isDeferrable).sort(byName) : [];
-    const listed = deferred.length > 0 ? ` Not loaded: ${namesInBrief(deferred.map(({ name }) => name))}.` : "";
-    const definitions = available.sort(byName).map(async (tool) => {
-      if (tool === this.#searchTool) return this.definitionOf(tool, run, `${tool.description as string}${listed}`);
-      const definition = await this.definitionOf(tool, run);
-      return deferred.length > 0 && isDeferrable(tool) ? { ...definition, defer_loading: true } : definition;
+  #listed(run: RunScope): Awaitable<Listing> {
+    return andThen(collectAnswers(run.handlers(toolsPoint), run), (lists) => {
+      const known = this.#knownTo(run);
+      const earlier = known.listing.lists;
+      const isSame = lists.length === earlier.length && lists.every((list, at) => haveSameItems(list, earlier[at]));
+      if (!isSame) known.listing = this.#latestListing = this.#listingOf(lists);
+      return known.listing;
     });
-    return Promise.all(definitions);
   }
 
-  /** `rendered` takes the place of the tool's own description. */
-  async definitionOf(anyTool: AnyTool, run: RunScope, rendered?: string): Promise<ToolDefinition> {
-    if (isServerTool(anyTool)) return anyTool;
-    const tool = anyTool as Tool;
-    const { name } = tool;
-    const description = rendered ?? tool.description;
-    const { model } = run;
-    const { maxToolNameLength } = run.deps.modelFacts(model);
-    if (name.length > maxToolNameLength) {
-      const problem = `${model} takes names of up to ${maxToolNameLength} characters`;
-      throw new AgentError("invalid_tool", `Tool "${name}": ${problem}. Shorten it.`);
-    }
-    const text = typeof description === "string" ? description : await description(sessionContext(run));
-    return { name, description: text.toWellFormed(), input_schema: (await this.schemaOf(tool)).jsonSchema };
+  #knownTo(run: RunScope): Known {
+    return run.local(this, this.#firstKnown);
   }
 
-  schemaOf(tool: Tool): Promise<CompiledSchema> {
-    const schema = this.#schemas.get(tool) ?? compileInputSchema(tool);
-    this.#schemas.set(tool, schema);
-    return schema;
-  }
-
-  async #listed(run: RunScope): Promise<Listing> {
-    const handlers = run.handlers(toolsPoint);
-    if (handlers.length === 0) return this.#fixedListing;
-    const lists = [this.#fixed, ...(await collectAnswers(handlers, run))];
-    const fresh = (): { listing: Listing } => ({ listing: this.#fixedListing });
-    // A child mostly has the same lists as its parent.
-    const latest = run.local(this, () => ({ listing: run.parent?.local(this, fresh).listing ?? this.#fixedListing }));
-    const known = latest.listing.lists;
-    const isSame = (list: readonly AnyTool[], index: number): boolean =>
-      list === known[index] ||
-      (list.length === known[index]?.length && list.every((tool, at) => tool === known[index]?.[at]));
-    if (lists.length !== known.length || !lists.every(isSame)) latest.listing = this.#listingOf(lists);
-    return latest.listing;
-  }
+  readonly #firstKnown = ({ parent }: RunScope): Known => ({
+    listing: parent ? this.#knownTo(parent).listing : this.#latestListing,
+    version: [],
+  });
 
   #listingOf(lists: readonly (readonly AnyTool[])[]): Listing {
-    const tools = lists.flat();
+    const tools = [this.#fixed, ...lists].flat();
     for (const tool of tools) checkTool(tool);
     const switchable = tools.filter(({ isEnabled }) => typeof isEnabled === "function");
-    return { lists, switchable, byName: indexByName([...tools, ...this.#builtIn]) };
+    const byName = indexByName([...tools, ...this.#builtIn]);
+    return { lists, all: [...byName.values()], byName, switchable };
   }
 }
 
@@ -152,17 +150,4 @@ function isAvailable(tool: AnyTool, run: RunScope): boolean {
 
 function byName(a: AnyTool, b: AnyTool): number {
   return a.name < b.name ? -1 : 1;
-}
-
-async function compileInputSchema(tool: Tool): Promise<CompiledSchema> {
-  const invalid = (problem: string, cause?: unknown): AgentError =>
-    new AgentError("invalid_tool", `Tool "${tool.name}": \`inputSchema\` ${problem}`, { cause });
-  const compiled = await compileSchema(tool.inputSchema).catch((error: unknown) => {
-    throw invalid(`has no JSON Schema form: ${messageOf(error)}`, error);
-  });
-  const { type = "object", anyOf, oneOf, allOf } = compiled.jsonSchema;
-  if (type !== "object" || anyOf || oneOf || allOf) {
-    throw invalid("must describe one object. Put the value or the union in a property of it.");
-  }
-  return { ...compiled, jsonSchema: { type, ...compiled.jsonSchema } };
 }

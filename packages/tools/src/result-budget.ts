@@ -1,4 +1,4 @@
-import { Redactor, type ResultContent, type RunScope, textBlock, textOf } from "@halyard/core";
+import { type Awaitable, Redactor, type ResultContent, type RunScope, textBlock, textOf } from "@halyard/core";
 
 export const DEFAULT_MAX_RESULT_CHARS = 50_000;
 const MAX_TURN_RESULT_CHARS = 200_000;
@@ -22,7 +22,7 @@ export class ResultBudget {
   #usedChars = 0;
 
   /** Step 7: the content itself if it fits, and else a preview with a handle to the stored whole. */
-  async fit(content: ResultContent, toolUseId: string, limitChars: number, run: RunScope): Promise<ResultContent> {
+  fit(content: ResultContent, toolUseId: string, limitChars: number, run: RunScope): Awaitable<ResultContent> {
     const text = textOf(content, "\n");
     // A preview saves nothing on a short result, however full the turn is.
     const turnAllows = Math.max(MAX_TURN_RESULT_CHARS - this.#usedChars, 2 * PREVIEW_CHARS);
@@ -33,9 +33,9 @@ export class ResultBudget {
     const handle = handleFor(toolUseId);
     const preview = previewOf(text, handle, Math.min(limitChars, PREVIEW_CHARS));
     this.#usedChars += preview.length;
-    await storeResult(run, handle, text);
-    if (typeof content === "string") return preview;
-    return [textBlock(preview), ...content.filter((block) => block.type !== "text")];
+    const shown =
+      typeof content === "string" ? preview : [textBlock(preview), ...content.filter((block) => block.type !== "text")];
+    return storeResult(run, handle, text).then(() => shown);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { AgentEvent, EntryDraft, RunScope, ToolBatch, ToolFinished, ToolUseBlock } from "@halyard/core";
+import type { AgentEvent, EntryDraft, RunScope, ToolBatch, ToolUseBlock } from "@halyard/core";
 import { copyJson, deferred, errorResult, OUTCOME_UNKNOWN, onAbort } from "@halyard/core";
 import pLimit, { type LimitFunction } from "p-limit";
 import { type Admitted, admit, type Gate } from "./admission.js";
@@ -7,7 +7,7 @@ import { flagOf } from "./authorization.js";
 import { execute, reviewed } from "./execution.js";
 import { CallStopped, PendingCall } from "./pending-call.js";
 import type { ToolRegistry } from "./registry.js";
-import { apiContent, type Suspension, type ToolResult } from "./result.js";
+import { apiContent, type Suspension } from "./result.js";
 import { DEFAULT_MAX_RESULT_CHARS, ResultBudget } from "./result-budget.js";
 import { parseCall, summaryOf, type ValidCall } from "./validation.js";
 
@@ -103,9 +103,8 @@ export class Scheduler implements ToolBatch, Gate {
     if (decision.behavior === "deny") {
       return this.#refuse(pending, `Permission denied. ${decision.reason}`, decided(pending, decision));
     }
-    const done = this.#runCall(pending, admitted)
-      .catch(this.#fail)
-      .then(() => void this.#running.delete(pending));
+    const leave = (): void => void this.#running.delete(pending);
+    const done = this.#runCall(pending, admitted).catch(this.#fail).then(leave);
     this.#running.set(pending, { call, done });
     if (call.isConcurrencySafe) proceed();
     await done;
@@ -114,9 +113,12 @@ export class Scheduler implements ToolBatch, Gate {
   async #runCall(pending: PendingCall, { call, decision }: Admitted): Promise<void> {
     const run = this.#run;
     const { tool, input } = call;
-    const identity = { attempt: run.view.attempt, toolUseId: call.id, toolName: tool.name };
+    const { attempt } = run.view;
+    const { id: toolUseId } = call;
+    const { name: toolName } = tool;
     const isRepeatable = call.isReadOnly || tool.isResumable === true;
-    const started = { type: "tool_started", ...identity, input, summary: summaryOf(call), isRepeatable } as const;
+    const summary = summaryOf(call);
+    const started = { type: "tool_started", attempt, toolUseId, toolName, input, summary, isRepeatable } as const;
     await run.append(decided(pending, decision), started);
 
     const startedAt = run.deps.clock.now();
@@ -128,24 +130,23 @@ export class Scheduler implements ToolBatch, Gate {
     if (executed.result.isError && tool.cancelsSiblings) this.#stopAll(`the ${tool.name} call failed`, pending);
 
     const result = await reviewed(pending, call, executed.result, durationMs);
-    const finished = await this.#finished(pending, call, result);
-    if (!this.#isVoid(pending)) await run.append({ type: "tool_finished", ...identity, durationMs, ...finished });
-  }
-
-  async #finished(
-    { attachments, stateChanges }: PendingCall,
-    call: ValidCall,
-    result: ToolResult,
-  ): Promise<Pick<ToolFinished, "content" | "isError" | "isClearable" | "data" | "attachments" | "state">> {
-    const limitChars = call.tool.maxResultSizeChars ?? DEFAULT_MAX_RESULT_CHARS;
-    return {
-      content: await this.#budget.fit(apiContent(result), call.id, limitChars, this.#run),
+    const limitChars = tool.maxResultSizeChars ?? DEFAULT_MAX_RESULT_CHARS;
+    const content = await this.#budget.fit(apiContent(result), toolUseId, limitChars, run);
+    if (this.#isVoid(pending)) return;
+    const { attachments, stateChanges } = pending;
+    await run.append({
+      type: "tool_finished",
+      attempt,
+      toolUseId,
+      toolName,
+      durationMs,
+      content,
       isError: result.isError,
       isClearable: flagOf(call, "isClearable") ?? call.isReadOnly,
       data: copyJson(result.data),
       attachments: attachments.length > 0 ? attachments : undefined,
       state: stateChanges.size > 0 ? copyJson(Object.fromEntries(stateChanges)) : undefined,
-    };
+    });
   }
 
   async #suspend({ block }: PendingCall, { approvals }: Suspension): Promise<void> {
@@ -206,7 +207,7 @@ export class Scheduler implements ToolBatch, Gate {
 
   async #settled(): Promise<void> {
     await this.#admissions;
-    await this.#idle();
+    if (this.#running.size > 0) await this.#idle();
     for (const stop of this.#stopListening) stop();
   }
 }

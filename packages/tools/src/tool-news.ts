@@ -1,5 +1,5 @@
 import type { EntryDraft, Extension, RunScope, ToolDefinition } from "@halyard/core";
-import { messageOf, on, prepare, reminder, warning } from "@halyard/core";
+import { andThen, messageOf, on, prepare, reminder, warning } from "@halyard/core";
 import { readResultTool, TOOL_HANDLE_PREFIX } from "./read-result.js";
 import type { ToolRegistry } from "./registry.js";
 import { isServerTool } from "./tool.js";
@@ -10,8 +10,10 @@ export function toolNews(registry: ToolRegistry): Extension {
   return {
     name: "tool-news",
     handlers: [
-      on(prepare, async (_, run) =>
-        (await registry.hasChanged(run)) ? { append: await newsOf(registry, run) } : undefined,
+      on(prepare, (_, run) =>
+        andThen(registry.hasChanged(run), (hasChanged) =>
+          hasChanged ? newsOf(registry, run).then((append) => ({ append })) : undefined,
+        ),
       ),
     ],
   };
@@ -28,7 +30,7 @@ async function newsOf(registry: ToolRegistry, run: RunScope): Promise<EntryDraft
     // A description that is a function is rendered once per session.
     const description = typeof tool.description === "function" ? told?.description : undefined;
     try {
-      const definition = await registry.definitionOf(tool, run, description as string | undefined);
+      const definition = await registry.definitions.of(tool, run, description as string | undefined);
       if (told && isSame(told, definition)) continue;
       const isKnown = loaded.some(({ name }) => name === tool.name) || run.view.values.has(pinOf(tool.name));
       (canSearch && isDeferrable(tool) && !isKnown ? searchable : spelledOut).push(definition);

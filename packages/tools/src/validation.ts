@@ -1,4 +1,4 @@
-import { copyJson, type JsonObject, messageOf } from "@halyard/core";
+import { type Awaitable, andThen, copyJson, type JsonObject, messageOf } from "@halyard/core";
 import { brokenGuard, checked, flagOf } from "./authorization.js";
 import { callContext } from "./context.js";
 import type { PendingCall } from "./pending-call.js";
@@ -18,16 +18,21 @@ export interface ValidCall extends ToolCall {
 const MAX_TOOL_NAMES_SHOWN = 50;
 
 /** Step 1: finds the tool, and takes the input through its schema. */
-export async function parseCall(pending: PendingCall, registry: ToolRegistry): Promise<ValidCall | Invalid> {
+export function parseCall(pending: PendingCall, registry: ToolRegistry): Awaitable<ValidCall | Invalid> {
   const { block, run } = pending;
-  const tool = await registry.find(block.name, run);
-  if (!tool) {
-    const names = (await registry.available(run)).slice(0, MAX_TOOL_NAMES_SHOWN).map(({ name }) => name);
-    return { problem: `There is no tool named "${block.name}". The tools are: ${names.sort().join(", ")}.` };
-  }
-  const inputError = run.view.lastReply?.inputErrors?.[block.id];
-  if (inputError === undefined) return withInput(pending, tool, pending.latestInput, registry);
-  return { problem: `The input could not be read: ${inputError}. Call ${tool.name} again with one valid JSON object.` };
+  return andThen(registry.find(block.name, run), (tool): Awaitable<ValidCall | Invalid> => {
+    if (!tool) return unknownTool(pending, registry);
+    const inputError = run.view.lastReply?.inputErrors?.[block.id];
+    if (inputError === undefined) return withInput(pending, tool, pending.latestInput, registry);
+    return {
+      problem: `The input could not be read: ${inputError}. Call ${tool.name} again with one valid JSON object.`,
+    };
+  });
+}
+
+async function unknownTool({ block, run }: PendingCall, registry: ToolRegistry): Promise<Invalid> {
+  const names = (await registry.available(run)).slice(0, MAX_TOOL_NAMES_SHOWN).map(({ name }) => name);
+  return { problem: `There is no tool named "${block.name}". The tools are: ${names.sort().join(", ")}.` };
 }
 
 /** The call with this input, which may be the model's or a replacement. */
@@ -40,7 +45,7 @@ export async function withInput(
   const { block, run, signal, stateChanges } = pending;
   try {
     // The tool gets a copy, so that it cannot change history.
-    const parsed = await (await registry.schemaOf(tool)).parse(copyJson(input));
+    const parsed = await andThen(registry.definitions.schemaOf(tool), (schema) => schema.parse(copyJson(input)));
     if (parsed.problems !== undefined) {
       return {
         problem: `The input does not fit the schema of ${tool.name}:\n${parsed.problems}\nFix it and call again.`,
@@ -49,7 +54,7 @@ export async function withInput(
     const call = { tool, value: parsed.value, context: callContext(block, run, signal, stateChanges) };
     const isReadOnly = flagOf(call, "isReadOnly") ?? false;
     const isConcurrencySafe = flagOf(call, "isConcurrencySafe") ?? isReadOnly;
-    return { ...call, id: block.id, input, isReadOnly, isConcurrencySafe };
+    return { id: block.id, input, isReadOnly, isConcurrencySafe, ...call };
   } catch (error) {
     return { problem: `The input could not be checked: ${messageOf(error)}` };
   }
@@ -78,11 +83,13 @@ export async function screened(
   let call = first;
   try {
     for (const handle of run.handlers(beforeTool)) {
-      const answer = await handle(call, run);
-      pending.attachments.push(...(answer?.attachments ?? []));
-      if (answer?.verdict) verdicts.push(checked(answer.verdict));
-      if (answer?.verdict?.behavior === "deny") break;
-      if (!answer?.input) continue;
+      const given = handle(call, run);
+      const answer = given && (await given);
+      if (!answer) continue;
+      pending.attachments.push(...(answer.attachments ?? []));
+      if (answer.verdict) verdicts.push(checked(answer.verdict));
+      if (answer.verdict?.behavior === "deny") break;
+      if (!answer.input) continue;
       const rewritten = await validated(await withInput(pending, call.tool, copyJson(answer.input), registry));
       if ("problem" in rewritten) return { problem: `The host rewrote the input. ${rewritten.problem}` };
       call = rewritten;
