@@ -207,6 +207,10 @@ export interface ToolStarted {
   readonly summary: string;
   /** Whether it may be called again if its result is lost. */
   readonly isRepeatable: boolean;
+  /** Set if a hook or an approver replaced the model's input. */
+  readonly isRewritten?: true | undefined;
+  /** Set if `redact` took something out of `input`. */
+  readonly isRedacted?: true | undefined;
 }
 
 export interface ToolFinished {

@@ -18,19 +18,22 @@ test("the reader gets the events of one generator after another, and the work ge
   expect(await stream.result()).toBe(3);
 });
 
-test.each([0, 1, 2, 3, 5, 8])("events keep their order if reading ahead starts after %i microtasks", async (ticks) => {
-  const stream = new RunStream(async (own) => {
-    const start = () => void own.readAhead();
-    if (ticks === 0) start();
-    else
-      void Array.from({ length: ticks - 1 })
-        .reduce((wait) => wait.then(), Promise.resolve())
-        .then(start);
-    await own.relay(texts("a", "b"));
-    await own.relay(texts("c", "d"));
-  });
-  expect(await read(stream)).toEqual(["a", "b", "c", "d"]);
-});
+test.each([...Array(40).keys()])(
+  "events keep their order if reading ahead starts after %i microtasks",
+  async (ticks) => {
+    const stream = new RunStream(async (own) => {
+      const start = () => void own.readAhead();
+      if (ticks === 0) start();
+      else
+        void Array.from({ length: ticks - 1 })
+          .reduce((wait) => wait.then(), Promise.resolve())
+          .then(start);
+      await own.relay(texts("a", "b"));
+      await own.relay(texts("c", "d"));
+    });
+    expect(await read(stream)).toEqual(["a", "b", "c", "d"]);
+  },
+);
 
 test("leaving the loop waits for the clean-up of the generator and of the work", async () => {
   const cleaned = [];

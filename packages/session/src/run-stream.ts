@@ -1,4 +1,4 @@
-import { AgentError, type AgentEvent, type Deferred, deferred, onAbort } from "@halyard/core";
+import { AgentError, type AgentEvent, onAbort } from "@halyard/core";
 
 const ignore = (): void => {};
 
@@ -25,7 +25,8 @@ export class RunStream<Result> implements RunEvents<Result> {
   #outcome!: Promise<Result>;
   /** Takes a step of the generator that is being relayed. */
   #readRelayed: (() => Promise<Step<Result>>) | undefined;
-  #moved: Deferred<void> | undefined;
+  /** Reads that came while the work had nothing to relay, in order. */
+  readonly #waiting: (() => void)[] = [];
   /** Set once the reader has left. */
   #left: AgentError | undefined;
   #draining: Promise<void> | undefined;
@@ -78,7 +79,7 @@ export class RunStream<Result> implements RunEvents<Result> {
           ? events.return(undefined as never).then(() => onError(this.#left), onError)
           : events.next().then(onStep, onError);
       this.#readRelayed = read;
-      this.#move();
+      this.#serveWaiting();
     });
   }
 
@@ -108,9 +109,8 @@ export class RunStream<Result> implements RunEvents<Result> {
   #read(): Promise<Step<Result>> {
     if (this.#readRelayed) return this.#readRelayed();
     if (this.#phase === "unread" || this.#phase === "working") {
-      this.#moved ??= deferred();
       // This read takes its turn first, since the work may start to read ahead at once.
-      const step = this.#moved.promise.then(() => this.#read());
+      const step = new Promise<Step<Result>>((resolve) => this.#waiting.push(() => resolve(this.#read())));
       if (this.#phase === "unread") this.#begin();
       return step;
     }
@@ -123,16 +123,15 @@ export class RunStream<Result> implements RunEvents<Result> {
   #begin(): void {
     const settle = (): void => {
       this.#phase = "settled";
-      this.#move();
+      this.#serveWaiting();
     };
     this.#phase = "working";
     this.#outcome = this.#left ? Promise.reject(this.#left) : this.#work();
     this.#outcome.then(settle, settle);
   }
 
-  #move(): void {
-    this.#moved?.resolve();
-    this.#moved = undefined;
+  #serveWaiting(): void {
+    for (const serve of this.#waiting.splice(0)) serve();
   }
 
   async #readAll(): Promise<Result> {

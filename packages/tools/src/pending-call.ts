@@ -28,7 +28,13 @@ export class PendingCall {
   /** The input to go on with: the one that was started or put to a person, else the model's. */
   get latestInput(): JsonObject {
     const record = this.run.view.call(this.block.id);
+    // Of the calls that were logged without their secrets, only those with the model's own input run again.
+    if (record?.started?.isRedacted) return this.block.input;
     return record?.started?.input ?? record?.approvals[0]?.input ?? this.block.input;
+  }
+
+  isModelsOwn(input: JsonObject): boolean {
+    return input === this.block.input || JSON.stringify(input) === JSON.stringify(this.block.input);
   }
 
   stop(because: string): void {

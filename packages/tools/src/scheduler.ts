@@ -117,9 +117,16 @@ export class Scheduler implements ToolBatch, Gate {
     const { id: toolUseId } = call;
     const { name: toolName } = tool;
     const isRepeatable = call.isReadOnly || tool.isResumable === true;
-    const summary = summaryOf(call);
-    const started = { type: "tool_started", attempt, toolUseId, toolName, input, summary, isRepeatable } as const;
-    await run.append(decided(pending, decision), started);
+    await run.append(decided(pending, decision), {
+      type: "tool_started",
+      attempt,
+      toolUseId,
+      toolName,
+      input,
+      summary: summaryOf(call),
+      isRepeatable,
+      isRewritten: pending.isModelsOwn(input) ? undefined : true,
+    });
 
     const startedAt = run.deps.clock.now();
     const executed = await execute(pending, call);
