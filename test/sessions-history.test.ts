@@ -266,6 +266,74 @@ describe("redact", () => {
     expect(occurrences([await logOf(session), await store.inbox({ tenant: "", id: session.id }, 0)], "sk-")).toBe(0);
   });
 
+  test.each(["respond", "canUseTool"])("covers answers to questions that are given by %s", async (way) => {
+    const store = memoryStore();
+    const questions = [{ question: "Which key?", options: [{ label: "a" }, { label: "b" }] }];
+    const answer = { behavior: "allow", updatedInput: { questions, answers: { "Which key?": "Use sk-mine" } } };
+    const { agent, model, events } = scriptedAgent([callsTool("AskUserQuestion", { questions }), says("Ok")], {
+      redact,
+      store,
+      tools: codingTools(),
+      canUseTool: () => (way === "respond" ? { behavior: "pause" } : answer),
+    });
+    const { session, approvals } = await agent.run("Go");
+    for (const { id } of approvals) await session.respond(id, answer);
+    await session.resume();
+    expect(resultsIn(model.requests[1])[0].content).toBe("Which key?\nAnswer: Use [key]");
+    const inbox = await store.inbox({ tenant: "", id: session.id }, 0);
+    expect(occurrences([await logOf(session), inbox, events], "sk-mine")).toBe(0);
+  });
+
+  test.each([
+    ["the model's input, which runs again after a crash", undefined, ["sk-own", "sk-own"]],
+    ["an input that a hook gave, which cannot", { key: "sk-hooked" }, ["sk-hooked"]],
+  ])("covers the start of a call with %s", async (_, updatedInput, keysUsed) => {
+    const call = vi.fn(() => "Ok");
+    const store = memoryStore();
+    const rewrite = () => ({ hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput } });
+    const { agent, eventsOf } = scriptedAgent([callsTool("use", { key: "sk-own" }), says("Ok"), says("Ok")], {
+      redact,
+      store,
+      tools: [
+        simpleTool("use", call, { isReadOnly: true, isConcurrencySafe: false, renderToolUseMessage: ({ key }) => key }),
+      ],
+      hooks: { PreToolUse: [{ hooks: [rewrite] }] },
+    });
+    const { session } = await agent.run("Go");
+    const [started] = eventsOf("tool_started");
+    expect(started).toMatchObject({ input: { key: "[key]" }, summary: "[key]" });
+    expect(occurrences(await logOf(session), "sk-hooked")).toBe(0);
+
+    const crashed = await store.acquire({ tenant: "", id: "crashed" });
+    await crashed.append((await logOf(session)).slice(0, started.seq));
+    await crashed.release();
+    await agent.session({ id: "crashed" }).resume();
+    expect(call.mock.calls.map(([{ key }]) => key)).toEqual(keysUsed);
+  });
+
+  test("knows a secret that a tool's cut would part", async () => {
+    const key = `sk-${"S".repeat(40)}`;
+    const lineWith = (start) => `${"x".repeat(start - 1)} ${key} ${"y".repeat(9000)}\n`;
+    const files = { "read.txt": lineWith(1980), "grep.txt": lineWith(380), "edit.txt": `a  ${lineWith(1980)}` };
+    const calls = [
+      read("read.txt"),
+      callsTool("Grep", { pattern: "x", path: "grep.txt", output_mode: "content" }),
+      read("edit.txt"),
+      edit("edit.txt", "a x", "b"),
+      callsTool("Bash", { command: `yes ${key} | head -30000` }),
+    ];
+    const store = memoryStore();
+    const putBlob = vi.spyOn(store, "putBlob");
+    const whole = (text) => text.replaceAll(/sk-S{40}/g, "[key]");
+    const { session, model } = coder(files, [...calls, says("Ok")], { redact: whole, store });
+    await session.run("Go");
+    const results = resultsIn(model.requests.at(-1)).map(({ content }) => content);
+    expect(results[0]).toMatch(/^1\tx{1979} {2}\[\d+ more bytes/);
+    expect(results[1]).toMatch(/^grep.txt:1:x{379} {2}\[\.\.\. omitted/);
+    expect(putBlob.mock.calls[0][2]).toContain("bytes of output are left out");
+    expect(occurrences([results, putBlob.mock.calls], "SS")).toBe(0);
+  });
+
   test("leaves the model's blocks as they are in the log, and redacts them in exports", async () => {
     const call = vi.fn();
     const reply = together(thinks("sk-thought"), says("sk-said"), callsTool("use", { key: "sk-input" }));

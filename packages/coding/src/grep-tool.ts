@@ -1,3 +1,4 @@
+import { CUT_MARGIN_CHARS, isHandled, redact, safeStart } from "@halyard/core";
 import { type AnyTool, defineTool, type Infer, type ToolContext } from "@halyard/tools";
 import { absolutePath, displayPath, readPermission } from "./paths.js";
 import { ripgrep, SEARCH_TIMEOUT_MS } from "./ripgrep.js";
@@ -6,7 +7,9 @@ import type { Workspace } from "./workspace.js";
 const DEFAULT_LIMIT = 250;
 const MAX_LIMIT = 2000;
 const MAX_SHOWN_CHARS = 40_000;
-const MAX_LINE_BYTES = 400;
+const MAX_LINE_CHARS = 400;
+/** What ripgrep puts after a line that it has cut. */
+const CUT_MARK = " [... omitted end of long line]";
 /** Up to this many lines are gathered from a parallel search and sorted here. */
 const MAX_GATHERED_LINES = 20_000;
 
@@ -56,17 +59,18 @@ export function grepTool(workspace: Workspace): AnyTool {
     async call(input, context) {
       const { offset = 0, head_limit = DEFAULT_LIMIT } = input;
       const end = offset + Math.min(head_limit || MAX_LIMIT, MAX_LIMIT);
-      const args = argsFor(input, end + 1);
+      const margin = isHandled(redact, context.run.deps.extensions) ? CUT_MARGIN_CHARS : 0;
+      const args = argsFor(input, end + 1, MAX_LINE_CHARS + margin);
       // Pages need a fixed order. Ripgrep's own sorting uses one thread, so it is kept for large results.
       let found = await gather(workspace, input, args, MAX_GATHERED_LINES, context);
       if (found.isCut) found = await gather(workspace, input, [...args, "--sort=path"], end + 1, context);
       else found.hits.sort((a, b) => (a.path === b.path ? 0 : a.path < b.path ? -1 : 1));
-      return [...page(found.hits, offset, end, context.cwd), found.unread].join("\n").trimEnd();
+      return [...page(found.hits, offset, end, context), found.unread].join("\n").trimEnd();
     },
   });
 }
 
-function argsFor(input: GrepInput, maxMatchesPerFile: number): string[] {
+function argsFor(input: GrepInput, maxMatchesPerFile: number, maxColumns: number): string[] {
   const { pattern, glob, type, output_mode = "files_with_matches" } = input;
   const args = [`--regexp=${pattern}`, "--with-filename", "--crlf"];
   if (input["-i"]) args.push("--ignore-case");
@@ -84,7 +88,7 @@ function argsFor(input: GrepInput, maxMatchesPerFile: number): string[] {
     `--before-context=${input["-B"] ?? around}`,
     `--after-context=${input["-A"] ?? around}`,
     `--max-count=${maxMatchesPerFile}`,
-    `--max-columns=${MAX_LINE_BYTES}`,
+    `--max-columns=${maxColumns}`,
     "--max-columns-preview",
     "--no-context-separator",
     "--no-heading",
@@ -119,20 +123,23 @@ async function gather(
   return { hits, isCut: hits.length >= maxHits, unread };
 }
 
-function page(hits: readonly Hit[], offset: number, end: number, cwd: string): string[] {
+function page(hits: readonly Hit[], offset: number, end: number, { cwd, run }: ToolContext): string[] {
   const lines: string[] = [];
   let chars = 0;
   for (const { path, text } of hits.slice(offset, end)) {
     if (chars > MAX_SHOWN_CHARS) break;
-    const line = displayPath(path, cwd) + text;
+    // Ripgrep leaves more than is shown when a redactor must see past the cut.
+    const shownChars = (/^:(\d+[:-])?/.exec(text)?.[0].length ?? 0) + MAX_LINE_CHARS;
+    const isLong = text.length > shownChars + CUT_MARK.length;
+    const line = displayPath(path, cwd) + (isLong ? safeStart(text, shownChars, run).toWellFormed() + CUT_MARK : text);
     lines.push(line);
     chars += line.length + 1;
   }
   if (lines.length === 0) return [hits.length === 0 ? "No matches." : `There are only ${hits.length} lines of output.`];
   const next = offset + lines.length;
-  if (lines.some((line) => line.endsWith("[... omitted end of long line]"))) {
+  if (lines.some((line) => line.endsWith(CUT_MARK))) {
     lines.push(
-      `[Lines are cut at ${MAX_LINE_BYTES} bytes. To see a match deep in one, use -o with .{0,100} around it.]`,
+      `[Lines are cut at ${MAX_LINE_CHARS} characters. To see a match deep in one, use -o with .{0,100} around it.]`,
     );
   }
   if (next < hits.length) lines.push(`[There is more. Search on with offset ${next}, or narrow the search.]`);

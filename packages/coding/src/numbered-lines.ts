@@ -1,3 +1,5 @@
+import { CUT_MARGIN_CHARS, type Redactor } from "@halyard/core";
+
 const NEWLINE = 10;
 
 export interface LineWindow {
@@ -6,15 +8,18 @@ export interface LineWindow {
   readonly maxLines: number;
   readonly maxLineBytes: number;
   readonly maxChars: number;
+  /** Sees a long line before it is cut. */
+  readonly redactor: Redactor | undefined;
 }
 
 /** Some of a file's lines, with their numbers. Memory follows the window, whatever the size of the file or a line. */
 export async function numberedLines(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
-  { firstLine, maxLines, maxLineBytes, maxChars }: LineWindow,
+  { firstLine, maxLines, maxLineBytes, maxChars, redactor }: LineWindow,
   signal: AbortSignal,
 ): Promise<string> {
   const decoder = new TextDecoder();
+  const keptBytes = maxLineBytes + (redactor ? CUT_MARGIN_CHARS : 0);
   const shown: string[] = [];
   let shownChars = 0;
   let line = 1;
@@ -23,7 +28,10 @@ export async function numberedLines(
 
   const endLine = (): void => {
     if (line >= firstLine) {
-      const text = decoder.decode(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)).replace(/\r$/, "");
+      const bytes = pieces.length === 1 ? (pieces[0] as Uint8Array) : Buffer.concat(pieces);
+      let text = decoder.decode(bytes.subarray(0, maxLineBytes)).replace(/\r$/, "");
+      if (redactor && lineBytes > maxLineBytes)
+        text = redactor.beforeCut(text, decoder.decode(bytes.subarray(maxLineBytes)));
       const omitted = lineBytes > maxLineBytes ? omission(lineBytes - maxLineBytes, line, maxLineBytes) : "";
       shown.push(`${line}\t${text}${omitted}`);
       shownChars += text.length + omitted.length + 8;
@@ -41,8 +49,8 @@ export async function numberedLines(
       }
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
-      if (line >= firstLine && lineBytes < maxLineBytes) {
-        pieces.push(chunk.subarray(start, Math.min(end, start + maxLineBytes - lineBytes)));
+      if (line >= firstLine && lineBytes < keptBytes) {
+        pieces.push(chunk.subarray(start, Math.min(end, start + keptBytes - lineBytes)));
       }
       lineBytes += end - start;
       if (newline >= 0) endLine();

@@ -1,3 +1,7 @@
+const NEWLINE = 10;
+/** A gap is widened by up to this much on each side, to take whole lines. */
+const MAX_PART_LINE_BYTES = 1024;
+
 /** Keeps the start and the end of a process's output, so that memory stays bounded however much it prints. */
 export class OutputBuffer {
   readonly #halfBytes: number;
@@ -36,14 +40,21 @@ export class OutputBuffer {
   /** What was added since the last call. Bytes that are not UTF-8 become U+FFFD. */
   take(): string {
     this.#trimTail();
-    const gap = this.hasOverflowed
-      ? [Buffer.from(`\n[${this.#omittedBytes} bytes of output are left out here.]\n`)]
-      : [];
-    const text = Buffer.concat([...this.#head, ...gap, ...this.#tail]).toString();
+    const text = this.hasOverflowed ? this.#aroundGap() : Buffer.concat([...this.#head, ...this.#tail]).toString();
     this.#head = [];
     this.#tail = [];
     this.#headBytes = this.#tailBytes = this.#omittedBytes = 0;
     return text;
+  }
+
+  /** Part of a line can be part of a secret, which redaction would not recognise. */
+  #aroundGap(): string {
+    const [head, tail] = [Buffer.concat(this.#head), Buffer.concat(this.#tail)];
+    const [lastNewline, firstNewline] = [head.lastIndexOf(NEWLINE), tail.indexOf(NEWLINE)];
+    const headEnd = lastNewline >= 0 && head.length - lastNewline <= MAX_PART_LINE_BYTES ? lastNewline : head.length;
+    const tailStart = firstNewline < Math.min(MAX_PART_LINE_BYTES, tail.length - 1) ? firstNewline + 1 : 0;
+    const gap = `[${this.#omittedBytes + head.length - headEnd + tailStart} bytes of output are left out here.]`;
+    return [head.toString("utf8", 0, headEnd), gap, tail.toString("utf8", tailStart)].join("\n");
   }
 
   #trimTail(): void {

@@ -1,4 +1,5 @@
 import { buffer } from "node:stream/consumers";
+import { Redactor, safeStart } from "@halyard/core";
 import { type AnyTool, defineTool } from "@halyard/tools";
 import { numberedLines } from "./numbered-lines.js";
 import { absolutePath, readPermission } from "./paths.js";
@@ -46,7 +47,7 @@ export function readTool(workspace: Workspace): AnyTool {
       if (mediaType === "application/pdf" && pages) {
         const text = await pdfPages(workspace, path, pages, context);
         return text.length > bounds.maxChars
-          ? `${text.slice(0, bounds.maxChars)}\n[Cut here. Ask for fewer pages.]`
+          ? `${safeStart(text, bounds.maxChars, context.run)}\n[Cut here. Ask for fewer pages.]`
           : text;
       }
       if (mediaType && !isSmall) throw tooLargeForOnce(path);
@@ -54,7 +55,8 @@ export function readTool(workspace: Workspace): AnyTool {
 
       requireText(path, start);
       if (isSmall) markSeen(context, path, start);
-      const window = { ...bounds, firstLine: offset || 1, maxLines: limit ?? bounds.maxLines };
+      const redactor = Redactor.of(context.run.deps.extensions);
+      const window = { ...bounds, firstLine: offset || 1, maxLines: limit ?? bounds.maxLines, redactor };
       return numberedLines(isSmall ? [start] : workspace.read(path), window, context.signal);
     },
   });

@@ -109,7 +109,11 @@ function notFound(content: string, search: string): string {
   if (at < 0) return "old_string is not in the file. Read it again, and copy the text without the line numbers.";
   const first = loose.slice(0, at).split("\n").length - 1;
   const actual = lines.slice(first, first + wanted.length).join("\n");
-  const quoted = (text: string): string => JSON.stringify(text.slice(0, MAX_NEAR_MATCH_CHARS));
+  // Whole lines only, since redaction would not recognise part of a secret.
+  const quoted = (text: string): string =>
+    JSON.stringify(
+      text.length > MAX_NEAR_MATCH_CHARS ? `${text.slice(0, text.lastIndexOf("\n", MAX_NEAR_MATCH_CHARS) + 1)}…` : text,
+    );
   return (
     `old_string is not in the file. The text at line ${first + 1} differs from it only in whitespace or quotes.\n` +
     `The file has: ${quoted(actual)}\nYou sent: ${quoted(search)}`

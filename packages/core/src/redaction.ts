@@ -1,6 +1,8 @@
-import type { EntryDraft, StateChanges } from "./entries.js";
+import type { EntryDraft, StateChanges, ToolStarted } from "./entries.js";
 import { definePoint, type Extension, indexHandlers, isHandled } from "./extension.js";
+import type { JsonObject } from "./json.js";
 import { type ContentBlock, isBlankText } from "./messages.js";
+import type { RunScope } from "./scope.js";
 import { pinnedKey } from "./services.js";
 
 /** Gives `text` without its secrets. It may be shown its own output, which it should leave as it is. */
@@ -12,6 +14,9 @@ export const redact = definePoint<Redact>("redact");
 type Kind = Parameters<Redact>[1]["kind"];
 
 const WITHHELD = "[withheld: redaction failed]";
+
+/** How much of what follows a cut the handlers are shown, so that they know a secret that lies across it. */
+export const CUT_MARGIN_CHARS = 4096;
 
 /** The `redact` handlers, applied to each shape that holds text. */
 export class Redactor {
@@ -32,6 +37,15 @@ export class Redactor {
     } catch {
       return WITHHELD;
     }
+  }
+
+  /** `kept` redacted, and without the start of a secret that goes on in `cutOff`. */
+  beforeCut(kept: string, cutOff: string): string {
+    const alone = this.text(kept, "result");
+    const inContext = this.text(kept + cutOff.slice(0, CUT_MARGIN_CHARS), "result");
+    let shared = 0;
+    while (shared < alone.length && alone[shared] === inContext[shared]) shared++;
+    return alone.slice(0, shared);
   }
 
   /** Every string in a JSON value. Keys stay. */
@@ -67,10 +81,12 @@ export class Redactor {
         const { answer } = draft;
         return answer.behavior === "deny"
           ? { ...draft, answer: { ...answer, message: this.json(answer.message, "prompt") } }
-          : draft;
+          : { ...draft, answer: { ...answer, updatedInput: this.#answered(answer.updatedInput) } };
       }
       case "permission_decided":
         return { ...draft, reason: this.text(draft.reason, "result") };
+      case "tool_started":
+        return this.#started(draft);
       case "tool_finished": {
         // A refusal has been through no after-tool handler.
         const content =
@@ -85,6 +101,19 @@ export class Redactor {
     }
   }
 
+  /** A call runs again with the model's own input. One that was rewritten cannot, once its secrets are gone. */
+  #started(draft: ToolStarted): ToolStarted {
+    const summary = this.text(draft.summary, "result");
+    const input = this.json(draft.input, "result");
+    if (JSON.stringify(input) === JSON.stringify(draft.input)) return { ...draft, summary };
+    return { ...draft, summary, input, isRedacted: true, isRepeatable: draft.isRepeatable && !draft.isRewritten };
+  }
+
+  /** An approver's input is what will run, so it stays. Only answers to questions are words for the model. */
+  #answered(input: JsonObject | undefined): JsonObject | undefined {
+    return input?.questions && input.answers ? { ...input, answers: this.json(input.answers, "prompt") } : input;
+  }
+
   /** Pinned text is a copy of what the model was told, such as a skill with the user's arguments. */
   #state(state: StateChanges): StateChanges {
     return Object.fromEntries(
@@ -94,4 +123,10 @@ export class Redactor {
       ]),
     );
   }
+}
+
+/** The first `maxChars` of a text. Once cut, a secret would no longer be recognised, so the handlers see it first. */
+export function safeStart(text: string, maxChars: number, run: RunScope): string {
+  const kept = text.slice(0, maxChars);
+  return Redactor.of(run.deps.extensions)?.beforeCut(kept, text.slice(maxChars)) ?? kept;
 }

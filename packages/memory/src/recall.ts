@@ -1,4 +1,4 @@
-import { type EntryDraft, messageOf, type RunScope, reminder, warning } from "@halyard/core";
+import { type EntryDraft, messageOf, type RunScope, reminder, safeStart, warning } from "@halyard/core";
 import type { Memory, MemoryFolder } from "./memory-folder.js";
 import { mostRelevant, presented } from "./relevance.js";
 
@@ -40,7 +40,7 @@ export class Recall {
     const texts = fresh.map((memory) => {
       const text = presented(memory, deps.clock.now());
       return text.length > MAX_RECALLED_CHARS
-        ? `${text.slice(0, MAX_RECALLED_CHARS)}\n[Read the rest with Memory.]`
+        ? `${safeStart(text, MAX_RECALLED_CHARS, this.#run)}\n[Read the rest with Memory.]`
         : text;
     });
     return [

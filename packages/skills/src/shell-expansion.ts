@@ -1,4 +1,4 @@
-import { configOf, type Env, onAbort, type RunScope, reachMilestone } from "@halyard/core";
+import { CUT_MARGIN_CHARS, configOf, type Env, onAbort, type RunScope, reachMilestone, safeStart } from "@halyard/core";
 import { explainCall } from "@halyard/tools";
 import type { Skill, SkillHost } from "./skill.js";
 
@@ -75,8 +75,8 @@ export async function outputOf(
   const stopListening = [timeout, request.signal].map((signal) => onAbort(signal, () => void child.kill()));
   try {
     const [stdout, stderr, { code }] = await Promise.all([
-      bounded(child.stdout),
-      bounded(child.stderr),
+      bounded(child.stdout, run),
+      bounded(child.stderr, run),
       // What it left in the background would hold the pipes open.
       child.exited.finally(() => (child.isAlive() ? child.kill() : undefined)),
     ]);
@@ -90,11 +90,13 @@ export async function outputOf(
   }
 }
 
-async function bounded(chunks: AsyncIterable<Uint8Array>): Promise<string> {
+async function bounded(chunks: AsyncIterable<Uint8Array>, run: RunScope): Promise<string> {
   const decoder = new TextDecoder();
   let text = "";
   for await (const chunk of chunks) {
-    if (text.length <= MAX_OUTPUT_CHARS) text += decoder.decode(chunk, { stream: true });
+    if (text.length <= MAX_OUTPUT_CHARS + CUT_MARGIN_CHARS) text += decoder.decode(chunk, { stream: true });
   }
-  return text.length > MAX_OUTPUT_CHARS ? `${text.slice(0, MAX_OUTPUT_CHARS)}\n[The rest is cut.]` : text.trimEnd();
+  return text.length > MAX_OUTPUT_CHARS
+    ? `${safeStart(text, MAX_OUTPUT_CHARS, run)}\n[The rest is cut.]`
+    : text.trimEnd();
 }
