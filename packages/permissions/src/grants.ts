@@ -1,7 +1,7 @@
-import { dirname, join } from "node:path";
 import { entryAt } from "./disk.js";
 import type { CommandLine, Step, Target } from "./footprint.js";
 import { isInside } from "./places.js";
+import { isOwnRepository } from "./repositories.js";
 import { quoted } from "./restrictions.js";
 import { describe, firstMatch, type Match } from "./rule-book.js";
 import type { Situation } from "./situation.js";
@@ -100,7 +100,7 @@ function fileNeed({ access, paths }: Target, situation: Situation): Need {
   if (real === undefined || (access.isRedirect && access.isGlob)) {
     return { isGranted: false, reason: "A path is known only when the command runs." };
   }
-  if (access.isRepository && !isOwnRepository(real, situation)) {
+  if (access.isRepository && !isOwnRepository(real, situation.cwd, situation.footprint)) {
     return { isGranted: false, reason: `Git would obey the configuration that it finds from ${real}.` };
   }
   const isRead = access.kind === "read";
@@ -122,13 +122,4 @@ function fileNeed({ access, paths }: Target, situation: Situation): Need {
       ? paths.map((path) => `${name}(/${path})`)
       : undefined,
   };
-}
-
-/** A repository's configuration can run programs, so only the one that the session is in is trusted. */
-function isOwnRepository(folder: string, { cwd, footprint }: Situation): boolean {
-  for (let at = folder; !cwd.includes(at); at = dirname(at)) {
-    if (!footprint.isLocal || !isInside(at, cwd) || entryAt(join(at, ".git")) || entryAt(join(at, "HEAD")))
-      return false;
-  }
-  return true;
 }

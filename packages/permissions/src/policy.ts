@@ -3,6 +3,7 @@ import type { AuthorizeInput, ToolCall, Touches, Verdict } from "@halyard/tools"
 import { footprintOf, type LoadAnalysis } from "./footprint.js";
 import { needsOf } from "./grants.js";
 import { Places } from "./places.js";
+import { printedByGit } from "./repositories.js";
 import { restrictionOn } from "./restrictions.js";
 import type { Rules } from "./rule-book.js";
 import { RuleList } from "./rule-list.js";
@@ -75,5 +76,7 @@ async function situationOf(call: ToolCall, touches: Touches, setting: Setting): 
   const footprint = await footprintOf(touches, given, places, loadAnalysis);
   const cwd = touches.realPath ? [given, await touches.realPath(given)] : places.formsOf(given);
   const workingDirectories = [...cwd, ...places.additionalDirectories(layers, given)];
-  return { call, touches, footprint, rules, layers, mode, places, cwd, workingDirectories };
+  const restrictsReads = [...rules.deny, ...rules.ask].some(({ list }) => list.pathRules.read.length > 0);
+  const printed = restrictsReads ? await printedByGit(footprint, cwd, call.context) : [];
+  return { call, touches, footprint, printed, rules, layers, mode, places, cwd, workingDirectories };
 }

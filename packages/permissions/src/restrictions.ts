@@ -55,6 +55,18 @@ function* restrictions(situation: Situation, behavior: "deny" | "ask"): Generato
     const isSearch = behavior === "ask" && target.access.kind === "read" && footprint.declared.includes(target);
     yield* onFile(target, target.access.isTree === true || isSearch, behavior, situation);
   }
+  yield* onPrinted(sources, situation);
+}
+
+/** Never certain, since git is asked for all that a command could print. */
+function* onPrinted(sources: readonly Source[], { printed, places }: Situation): Generator<Restriction> {
+  if (!sources.some(({ list }) => list.pathRules.read.length > 0)) return;
+  if (!printed) return yield possible("Which files git would print cannot be told, and some are under a rule.");
+  for (const path of printed) {
+    const match = places.match(sources, "read", path);
+    if (match)
+      return yield possible(`Git may print ${path}, which matches ${describe(match)}. Name only what is needed.`);
+  }
 }
 
 function* onCommand({ text, unclear, steps }: CommandLine, sources: readonly Source[]): Generator<Restriction> {

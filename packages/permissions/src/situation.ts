@@ -9,6 +9,8 @@ export interface Situation {
   readonly call: ToolCall;
   readonly touches: Touches;
   readonly footprint: Footprint;
+  /** What git may print of the files that it keeps, while a rule restricts reading. `undefined` if that is not known. */
+  readonly printed: readonly string[] | undefined;
   readonly rules: Rules;
   readonly layers: readonly ConfigLayer[];
   readonly mode: PermissionMode;

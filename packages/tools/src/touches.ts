@@ -16,6 +16,14 @@ export interface Touches {
   readonly realPath?: ((path: string) => Promise<string>) | undefined;
 }
 
+export interface PrintedQuery {
+  readonly directory: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly signal: AbortSignal;
+  /** Other parts of the command may change the repository first. */
+  readonly mayChange: boolean;
+}
+
 export interface FileAccess {
   readonly kind: "read" | "write";
   /** Absolute, with any `..` left in. `undefined` if only running the command would tell. */
@@ -31,6 +39,8 @@ export interface FileAccess {
   readonly isRemoval?: boolean | undefined;
   /** Git runs here, and obeys the configuration of whichever repository it finds. */
   readonly isRepository?: boolean | undefined;
+  /** Asks git which files' content it may print from that repository. `undefined` if that cannot be told. */
+  readonly listPrinted?: ((query: PrintedQuery) => Promise<readonly string[] | undefined>) | undefined;
 }
 
 /** One program that a command would run. */

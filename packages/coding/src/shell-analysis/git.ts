@@ -1,5 +1,19 @@
+import { type Selection, selectedFiles } from "../git-files.js";
+import { printedBy, searched } from "./git-output.js";
 import { hasOption, lists, type OptionSpec, parseOptions } from "./options.js";
-import { areKnown, HERE, onlyAs, type Program, reader, reading, unknownProgram } from "./usage.js";
+import {
+  areKnown,
+  type FileUse,
+  HERE,
+  onlyAs,
+  type Program,
+  type ReaderSpec,
+  reader,
+  readerUsage,
+  reading,
+  type Usage,
+  unknownProgram,
+} from "./usage.js";
 import { type Arg, literal } from "./words.js";
 
 const GLOBAL_OPTIONS: OptionSpec = {
@@ -33,6 +47,27 @@ function lister(flags: string): Program {
   };
 }
 
+const GREP: ReaderSpec = {
+  valued: "e f A B C m max-depth max-count context after-context before-context threads",
+  refused: "f O open-files-in-pager textconv no-index help",
+  scriptOptions: "e f",
+};
+/** With only these, it searches what git tracks, and nothing else that lies in the folder. */
+const TRACKED_ONLY =
+  "n i w v l L c h H I a E F G P o p W q z line-number ignore-case word-regexp invert-match files-with-matches count " +
+  "name-only extended-regexp fixed-strings perl-regexp only-matching show-function function-context heading break " +
+  "color no-color full-name cached and or not all-match 0 1 2 3 4 5 6 7 8 9";
+
+type GitUsage = Usage & { readonly printed?: Selection | undefined };
+
+function grep(args: readonly Arg[]): GitUsage {
+  const parsed = parseOptions(args, GREP);
+  if (!parseOptions(args, { ...GREP, flags: TRACKED_ONLY }).isUnderstood) {
+    return { ...readerUsage(parsed, args, { ...GREP, recursive: true }), printed: { kind: "all" } };
+  }
+  return { ...readerUsage(parsed, args, GREP), printed: searched(parsed, args) };
+}
+
 const HISTORY =
   "status diff log show blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base " +
   "show-ref for-each-ref name-rev diff-tree count-objects check-ignore";
@@ -46,12 +81,6 @@ const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map(
     worktree: onlyAs(/^list$/),
     reflog: onlyAs(/^(show)? ?(-\d+|-n \d+)?$/),
     config: onlyAs(/^(--get )?(user\.(name|email)|remote\.\w+\.url)$/),
-    grep: reader({
-      valued: "e f A B C m max-depth max-count context after-context before-context threads",
-      refused: "f O open-files-in-pager textconv no-index help",
-      scriptOptions: "e f",
-      recursive: true,
-    }),
   }),
 );
 
@@ -64,12 +93,23 @@ export const git: Program = (args) => {
   const { options, operands, isUnderstood } = parseOptions(args, GLOBAL_OPTIONS);
   const [subcommand, ...rest] = operands;
   const name = subcommand?.text ?? "status";
-  const usage = (lists(HISTORY, name) ? history : (SUBCOMMANDS.get(name) ?? unknownProgram))(rest);
+  const { printed, ...usage } = usageOf(name, rest);
   const folder = options.reduce((from, { name, value }) => (name === "C" && value ? below(from, value) : from), HERE);
   const files = usage.files.map((file) => ({ ...file, arg: below(folder, file.arg) }));
-  if (!isUnderstood || usage.effect !== "reads" || !areKnown(args)) return { effect: "unknown", files };
-  return { effect: "reads", files: [...files, ...reading([folder], { isRepository: true })] };
+  const isReading = isUnderstood && usage.effect === "reads" && areKnown(args);
+  if (!isReading && !printed) return { effect: "unknown", files };
+  // An option that is not understood may lead git to another repository.
+  const listPrinted: FileUse["listPrinted"] =
+    printed && (async (query) => (isUnderstood ? selectedFiles(printed, query) : undefined));
+  const repository = reading([folder], { isRepository: true, listPrinted });
+  return { effect: isReading ? "reads" : "unknown", files: [...files, ...repository] };
 };
+
+function usageOf(subcommand: string, args: readonly Arg[]): GitUsage {
+  if (subcommand === "grep") return grep(args);
+  const program = lists(HISTORY, subcommand) ? history : (SUBCOMMANDS.get(subcommand) ?? unknownProgram);
+  return { ...program(args), printed: printedBy(subcommand, args) };
+}
 
 function below(folder: Arg, arg: Arg): Arg {
   if (folder === HERE || arg.value === undefined || arg.value.startsWith("/")) return arg;
