@@ -31,16 +31,17 @@ export function agentsExtension(subagents: Subagents): Extension {
   }
   const sections: PromptSection[] = [{ name: "agent types", placement: "reminder", refresh: "run", render: listing }];
 
+  async function reattach(isResumed: boolean, run: RunScope): Promise<EntryDraft[]> {
+    return [...(await subagents.background(run).open(isResumed)), ...(isResumed ? [] : strayWorktrees(run))];
+  }
+
   return {
     name: "agents",
     handlers: [
       on(tools, (run) => (isOffered(run) ? ownTools : NO_TOOLS)),
       on(promptSections, (run) => (lineageOf(run).isFork ? [] : sections)),
       on(inventory, (run) => (isOffered(run) ? { agents: subagents.types(run).map(({ name }) => name) } : {})),
-      on(beforeRun, async ({ isNewSession, isResumed }, run) => {
-        if (isNewSession) return undefined;
-        return [...(await subagents.background(run).open(isResumed)), ...(isResumed ? [] : strayWorktrees(run))];
-      }),
+      on(beforeRun, ({ isNewSession, isResumed }, run) => (isNewSession ? undefined : reattach(isResumed, run))),
       on(beforeStop, (_, run) => subagents.background(run).wait()),
       on(afterRun, async (ending, run) => {
         const entries = await subagents.background(run).close(ending);

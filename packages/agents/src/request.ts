@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { configOf, type Effort, type RequestSettings, type RunScope } from "@halyard/core";
 import { type AgentType, BUILT_IN_TYPES, DEFAULT_AGENT_TYPE, FORK } from "./agent-type.js";
 import type { ChildRequest } from "./backend.js";
@@ -56,7 +56,7 @@ export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope)
   const type = typeNamed(host, agentType, run);
   const { depth = 0, toolLimits = [], isFork, withoutHooks } = lineageOf(run);
   if (type === FORK && isFork) throw new Error("You are a fork, and a fork cannot fork again. Do this part yourself.");
-  const id = `agent-${createHash("sha256").update(`${session.id}\n${key}`).digest("hex").slice(0, 20)}`;
+  const id = `agent-${hash("sha256", `${session.id}\n${key}`).slice(0, 20)}`;
   return {
     id,
     parentId: session.id,

@@ -5,6 +5,23 @@ interface Fanout {
   readonly fire: () => void;
 }
 
+const OWN_LISTENERS = Symbol("listeners");
+
+/** An `AbortController` that tells `onAbort`'s listeners itself, which costs far less than a real listener. */
+export class Aborter {
+  readonly #controller = new AbortController();
+  readonly #listeners = new Set<() => void>();
+  readonly signal: AbortSignal = Object.defineProperty(this.#controller.signal, OWN_LISTENERS, {
+    value: this.#listeners,
+  });
+
+  abort(reason?: unknown): void {
+    if (this.signal.aborted) return;
+    this.#controller.abort(reason);
+    for (const listener of this.#listeners) listener();
+  }
+}
+
 // Node warns on the console at the eleventh listener of a signal, and a host may share one among
 // hundreds of runs. So each signal gets one real listener, which goes when the last of ours does.
 const fanouts = new WeakMap<AbortSignal, Fanout>();
@@ -13,6 +30,8 @@ const fanouts = new WeakMap<AbortSignal, Fanout>();
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
   if (!signal || signal.aborted) return () => {};
+  const own = (signal as { [OWN_LISTENERS]?: Set<() => void> })[OWN_LISTENERS]?.add(listener);
+  if (own) return () => void own.delete(listener);
   const { listeners, fire } = fanouts.get(signal) ?? listenTo(signal);
   listeners.add(listener);
   return () => {

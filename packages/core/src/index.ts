@@ -1,4 +1,4 @@
-export { abortable, onAbort } from "./abort.js";
+export { Aborter, abortable, onAbort } from "./abort.js";
 export { type CompletedBlock, ReplyAccumulator } from "./accumulator.js";
 export * from "./ask-model.js";
 export * from "./awaitable.js";

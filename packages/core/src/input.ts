@@ -24,7 +24,8 @@ export async function screenInput(
   let content = promptBlocks(prompt);
   const append: EntryDraft[] = [];
   for (const handle of run.handlers(input)) {
-    const answer = await handle({ content }, run);
+    const given = handle({ content }, run);
+    const answer = given && (await given);
     if (answer?.block !== undefined) throw new AgentError("prompt_blocked", answer.block);
     if (answer?.content) content = promptBlocks(answer.content);
     append.push(...(answer?.append ?? []));

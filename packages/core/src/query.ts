@@ -203,7 +203,9 @@ function awaitsReply(view: View): boolean {
 }
 
 async function repeat({ reason, append = [] }: Transition, run: RunScope): Promise<State> {
-  await run.append(...append, { type: "continued", reason });
+  // The log implies an ordinary next turn, so that one can wait for the request's own write.
+  if (reason === "next_turn") run.stage(...append, { type: "continued", reason });
+  else await run.append(...append, { type: "continued", reason });
   return { step: "prepare" };
 }
 

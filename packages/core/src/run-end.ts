@@ -59,9 +59,10 @@ export async function endRun(ending: Ending, run: RunScope, keepsResources: bool
 }
 
 export function summarize(view: View, sessionId: string, ending: Ending | RunEnded): RunSummary {
-  const { text, turns, charge, costBreakdown } = view.run ?? startRun({ type: "run_started", runId: "" });
+  const { text, turns, charge, costs } = view.run ?? startRun({ type: "run_started", runId: "" });
   const { status, reason, message } = ending;
   const output = "output" in ending ? ending.output : undefined;
   const approvals = status === "paused" ? view.approvals : [];
+  const costBreakdown = Object.fromEntries(costs);
   return { status, reason, message, text, output, approvals, ...charge, costBreakdown, turns, sessionId };
 }

@@ -27,7 +27,7 @@ export function hasUnfinishedRun({ run }: View): boolean {
 export function openingEntries(params: StartParams, { view, deps, session }: RunScope): EntryDraft[] {
   const { prompt, setup = view.setup ?? { cwd: "" }, requestId, by, options } = params;
   const unfinished = hasUnfinishedRun(view) ? view.run : undefined;
-  const isSetUp = JSON.stringify(setup) === JSON.stringify(view.setup);
+  const isSetUp = view.setup !== undefined && JSON.stringify(setup) === JSON.stringify(view.setup);
   const entries: EntryDraft[] = isSetUp ? [] : [{ type: "session_configured", setup }];
   if (prompt === undefined) {
     if (unfinished) return [...entries, { type: "run_resumed", runId: unfinished.started.runId }];
@@ -54,11 +54,11 @@ export async function beginRun({ prompt }: StartParams, run: RunScope): Promise<
   await run.load();
   const moment = { isNewSession: view.prompt === undefined, isResumed: prompt === undefined };
   const fromHandlers = await collectAnswers(run.handlers(beforeRun), moment, run);
-  await run.append(...fromHandlers.flat());
-  await run.append(...(await (view.prompt ? promptUpdates(run, "run") : renderPrompt(run))));
+  run.stage(...fromHandlers.flat());
+  run.stage(...(await (view.prompt ? promptUpdates(run, "run") : renderPrompt(run))));
   // A late steer that is this run's prompt has been screened, and is in the log already.
   if (view.queuedInput.has(view.run?.started.requestId ?? "")) return deliverQueuedInput(run);
-  if (prompt === undefined) return;
+  if (prompt === undefined) return run.append();
 
   const { content, append } = await screenInput(prompt, run);
   await deliverQueuedInput(run);

@@ -9,7 +9,8 @@ export interface RunState {
   readonly hasPrompt: boolean;
   readonly turns: number;
   readonly charge: Charge;
-  readonly costBreakdown: Readonly<Record<string, number>>;
+  /** By purpose, of which each subagent is one. It grows in place, so that a charge costs the same however many there are. */
+  readonly costs: Map<string, number>;
   /** The latest reply's text, joined to that of the replies that it continues. */
   readonly text: string;
   readonly lastReply: AssistantMessage | undefined;
@@ -28,7 +29,7 @@ export function startRun(started: RunStarted): RunState {
     hasPrompt: false,
     turns: 0,
     charge: NO_CHARGE,
-    costBreakdown: {},
+    costs: new Map(),
     text: "",
     lastReply: undefined,
     isUndecided: false,
@@ -54,8 +55,8 @@ export function foldRun(run: RunState, entry: LogEntry): RunState {
       return {
         ...run,
         isUndecided: false,
-        transitions: plus(run.transitions, entry.reason, 1),
-        transitionsInARow: entry.reason === "next_turn" ? {} : plus(run.transitionsInARow, entry.reason, 1),
+        transitions: counted(run.transitions, entry.reason),
+        transitionsInARow: entry.reason === "next_turn" ? {} : counted(run.transitionsInARow, entry.reason),
       };
     case "settings_changed": {
       const merged = Object.entries({ ...run.settings, ...entry.settings });
@@ -83,10 +84,10 @@ function withReply(run: RunState, reply: AssistantMessage): RunState {
 }
 
 function charged(run: RunState, purpose: string, charge: Charge): RunState {
-  const costBreakdown = plus(run.costBreakdown, purpose, charge.costUsd);
-  return { ...run, charge: addCharges(run.charge, charge), costBreakdown };
+  run.costs.set(purpose, (run.costs.get(purpose) ?? 0) + charge.costUsd);
+  return { ...run, charge: addCharges(run.charge, charge) };
 }
 
-function plus(totals: Readonly<Record<string, number>>, key: string, amount: number): Record<string, number> {
-  return { ...totals, [key]: (totals[key] ?? 0) + amount };
+function counted(counts: Readonly<Record<string, number>>, reason: string): Record<string, number> {
+  return { ...counts, [reason]: (counts[reason] ?? 0) + 1 };
 }

@@ -1,4 +1,4 @@
-import { onAbort } from "./abort.js";
+import { Aborter, onAbort } from "./abort.js";
 import { configOf } from "./config.js";
 import type { QueryDeps } from "./deps.js";
 import type { EntryDraft } from "./entries.js";
@@ -26,6 +26,8 @@ export interface ScopeParams {
   /** The run that started this one as its child. */
   readonly parent?: RunScope | undefined;
 }
+
+const TOO_LATE = "The run has ended, so nothing more can be logged for it.";
 
 const indexes = new WeakMap<readonly Extension[], HandlerIndex>();
 
@@ -55,7 +57,7 @@ export class RunScope {
 
   readonly #log: SessionLog;
   readonly #hostEnv: Env;
-  readonly #controller = new AbortController();
+  readonly #controller = new Aborter();
   readonly #cleanUps = new Set<() => void>();
   readonly #locals = new Map<unknown, unknown>();
   #isClosed = false;
@@ -74,8 +76,6 @@ export class RunScope {
     this.parent = params.parent;
     this.signal = this.#controller.signal;
     this.onClose(onAbort(params.signal, () => this.stop({ status: "aborted", reason: "aborted" })));
-    // Listening for the whole run also spares each step the cost of adding a real listener.
-    this.onClose(onAbort(this.signal, () => {}));
     for (const observer of this.handlers(observe)) this.subscribe((event) => this.#tell(observer, event));
   }
 
@@ -102,8 +102,13 @@ export class RunScope {
 
   /** Resolves when the entries are durable. Work that outlives the run cannot append. */
   append(...drafts: readonly EntryDraft[]): Promise<void> {
-    if (this.hasEnded) return Promise.reject(new Error("The run has ended, so nothing more can be logged for it."));
-    return this.#log.append(...drafts);
+    return this.hasEnded ? Promise.reject(new Error(TOO_LATE)) : this.#log.append(...drafts);
+  }
+
+  /** Like `append`, but the entries share the write of the next one. For those that a resumed run would make again. */
+  stage(...drafts: readonly EntryDraft[]): void {
+    if (this.hasEnded) throw new Error(TOO_LATE);
+    this.#log.stage(...drafts);
   }
 
   emit(event: LiveEvent): void {

@@ -80,6 +80,7 @@ export class SessionLog {
   /** Replaced whole, so that one who leaves while an event is told disturbs nobody. */
   #listeners: readonly Listener[] = [];
   #unwritten: LogEntry[] = [];
+  #isWriteDue = false;
   #written: Promise<void> = Promise.resolve();
   #failure: AgentError | undefined;
   #hasWarned = false;
@@ -113,7 +114,17 @@ export class SessionLog {
   /** Resolves when these entries and all before them are durable. Appends that wait share one write. */
   append(...drafts: readonly EntryDraft[]): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
-    const isWriteScheduled = this.#unwritten.length > 0;
+    if (drafts.length > 0) this.stage(...drafts);
+    if (this.#unwritten.length > 0 && !this.#isWriteDue) {
+      this.#isWriteDue = true;
+      this.#written = this.#writeAfter(this.#written);
+    }
+    return this.#written;
+  }
+
+  /** Moves the view, and leaves the writing to the next append. For entries that a crash may as well lose. */
+  stage(...drafts: readonly EntryDraft[]): void {
+    if (this.#failure) throw this.#failure;
     const at = this.#clock.now();
     for (const draft of drafts) {
       // On Node 20, a spread with members after it costs four times as much.
@@ -122,8 +133,6 @@ export class SessionLog {
       this.view.fold(entry);
       this.#unwritten.push(entry);
     }
-    if (!isWriteScheduled && drafts.length > 0) this.#written = this.#writeAfter(this.#written);
-    return this.#written;
   }
 
   emit(event: LiveEvent): void {
@@ -141,6 +150,7 @@ export class SessionLog {
 
   /** Waits for pending writes, whose failure their own callers hear of, and releases the lease. */
   async close(): Promise<void> {
+    if (this.#unwritten.length > 0) this.append().catch(() => {});
     await this.#written.catch(() => {});
     await this.#lease.release();
   }
@@ -149,6 +159,7 @@ export class SessionLog {
     await earlier;
     const entries = this.#unwritten;
     this.#unwritten = [];
+    this.#isWriteDue = false;
     try {
       await this.#lease.append(entries);
     } catch (cause) {

@@ -1,11 +1,11 @@
 import type { RunScope, Sample, StreamEvent, StreamWatcher } from "@halyard/core";
-import { ModelError, onAbort, warning } from "@halyard/core";
+import { Aborter, ModelError, onAbort, warning } from "@halyard/core";
 import type { RetryPolicy } from "./policy.js";
 
 /** Fails one attempt whose stream has stalled. An event only notes the time; one timer looks at the notes. */
 export class Watchdog implements StreamWatcher {
   hasSeenEvent = false;
-  readonly #controller = new AbortController();
+  readonly #controller = new Aborter();
   readonly #run: RunScope;
   readonly #outer: StreamWatcher | undefined;
   readonly #idleTimeoutMs: number;

@@ -1,4 +1,4 @@
-import { AgentError, type AgentEvent, onAbort } from "@halyard/core";
+import { Aborter, AgentError, type AgentEvent, onAbort } from "@halyard/core";
 
 const ignore = (): void => {};
 
@@ -17,7 +17,7 @@ type Step<Result> = IteratorResult<AgentEvent, Result | undefined>;
  * reader takes from them directly: nested with `yield*`, each level would handle every event again.
  */
 export class RunStream<Result> implements RunEvents<Result> {
-  readonly #controller = new AbortController();
+  readonly #controller = new Aborter();
   readonly #work: () => Promise<Result>;
   readonly #readAhead: Promise<Step<Result>>[] = [];
   #phase: "unread" | "working" | "settled" | "told" = "unread";

@@ -1,4 +1,5 @@
 import type { Awaitable, InputBlock, Json, JsonObject, RunScope, ToolUseBlock } from "@halyard/core";
+import { Aborter } from "@halyard/core";
 import { dispatched } from "./dispatch.js";
 
 /** Thrown out of a step that was waiting when its call was stopped. */
@@ -12,7 +13,7 @@ export class PendingCall {
   readonly stateChanges = new Map<string, Json>();
   /** Why it was stopped, as a phrase that follows "because". */
   stoppedBecause: string | undefined;
-  readonly #controller = new AbortController();
+  readonly #controller = new Aborter();
   /** Ends the wait that the call is in. Its steps follow one another, so there is at most one. */
   #interrupt: ((stopped: CallStopped) => void) | undefined;
 
