@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { codingTools, confinedSpawn } from "halyard/coding";
 import { callsTool, says } from "halyard/testing";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { byPrompt, repository, requestsOf, startsAgent } from "./support/agents.js";
 import { withLayers } from "./support/hooks.js";
 import { resultsIn, scriptedAgent, sharedData, simpleTool, tempFolder } from "./support/index.js";
@@ -155,6 +155,53 @@ describe.runIf(hasBubblewrap || sharedData)("files", () => {
     const deny = [`Read(${cwd}/key)`, `Edit(${cwd}/kept)`, "Read(/bin/**)"];
     const { failed } = await runScripts(["cat key", "echo new > kept", "/bin/ls"], { cwd, permissions: { deny } });
     expect(failed).toEqual([true, true, false]);
+  });
+
+  const FILES = [
+    ".env",
+    "a/.ENV",
+    ".env.d/.env",
+    ".env.d/ok",
+    "keys/a.pem",
+    "keys/pub.pem",
+    "app/[id]/x",
+    "../lib/.env",
+  ];
+  test.each([
+    [["Read(.env)"]],
+    [["Read(.env*)", "Read(!.env.d)"]],
+    [["Read(/keys/*.pem)", "Read(!/keys/pub.pem)"]],
+    [["Read( ./keys/ )", "Read(app/[id]/x)"]],
+    [["Read(a/../keys/a.pem)", "Read(../lib/*)"]],
+  ])("%j hides from a command just the files that it keeps from Read", async (deny) => {
+    const cwd = join(tempFolder(Object.fromEntries(FILES.map((name) => [join("project", name), "text"]))), "project");
+    const { agent, outputs } = await runScripts(
+      [`for f in '${FILES.join("' '")}'; do grep -qs . "$f" || echo "$f"; done`],
+      {
+        cwd,
+        permissions: { deny, additionalDirectories: ["../lib"] },
+      },
+    );
+    const verdicts = await Promise.all(FILES.map((file_path) => agent.explainPermission("Read", { file_path })));
+    expect(outputs[0].split("\n")).toEqual(FILES.filter((_, at) => verdicts[at].behavior === "deny"));
+  });
+
+  test("a deny of every edit holds, and a deny that cannot be read stops the command", async () => {
+    const { failed } = await runScripts(["ls", "touch new"], { permissions: { deny: ["Edit"] } });
+    expect(failed).toEqual([false, true]);
+    const extensions = [withLayers({ source: "project", permissions: { deny: ["Read(.env"] } })];
+    const { outputs } = await runScripts(["ls"], { extensions });
+    expect(outputs[0]).toMatch("cannot enforce the rule Read(.env from the project settings: it has no closing");
+  });
+
+  test("a file that appears in a folder that was already searched is hidden from the next command", async () => {
+    const cwd = tempFolder({ "a/b/old": "" });
+    // The folders must be old enough for their listings to be kept.
+    vi.setSystemTime(Date.now() + 60_000);
+    onTestFinished(() => vi.useRealTimers());
+    const make = "echo SECRET > a/b/.env && touch -r a/b/old a/b";
+    const { failed } = await runScripts([make, "cat a/b/.env"], { cwd, permissions: { deny: ["Read(.env)"] } });
+    expect(failed).toEqual([false, true]);
   });
 
   const peeks = (cwd) => [callsTool("Bash", { command: `bash ${cwd}/peek.sh` }), says("Done.")];

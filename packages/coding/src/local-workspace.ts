@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { constants, createReadStream, type Stats } from "node:fs";
 import { access, mkdir, open, readlink, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { unlessMissing } from "@halyard/tools";
 import { spawnLocal } from "./local-process.js";
 import type { Workspace } from "./workspace.js";
 
@@ -66,9 +67,4 @@ async function replaceFile(path: string, bytes: Uint8Array, { mode, uid, gid }: 
     if (!["EACCES", "EPERM", "EBUSY", "EROFS"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
     await writeFile(path, bytes);
   }
-}
-
-function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (error.code === "ENOENT" || error.code === "ENOTDIR") return undefined;
-  throw error;
 }

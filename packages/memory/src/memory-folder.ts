@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { isRecord } from "@halyard/core";
+import { unlessMissing } from "@halyard/tools";
 
 export const MEMORY_TYPES = ["user", "feedback", "project", "reference"] as const;
 
@@ -147,9 +148,4 @@ export class MemoryFolder {
 
 function oneLine(text: string): string {
   return text.replace(/\s+/g, " ").trim();
-}
-
-function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== "ENOENT") throw error;
-  return undefined;
 }

@@ -1,5 +1,6 @@
-import { posix, resolve, sep } from "node:path";
+import { resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { patternsOf } from "./path-pattern.js";
 import { routeTo } from "./places.js";
 import type { Rule } from "./rule.js";
 
@@ -46,29 +47,10 @@ export class PathRules {
   }
 
   #compile(specifier: string, mark: string): void {
-    const sign = this.#isStrict && specifier.startsWith("!") ? "!" : "";
-    const written = specifier.slice(sign.length);
-    const prefix = /^(\/\/|~\/|~$|\/|\.\/)?/.exec(written)?.[0] ?? "";
-    const anchor = prefix === "//" ? "system" : prefix === "/" ? "root" : prefix.startsWith("~") ? "home" : "cwd";
-    const [, steps = "", rest = ""] =
-      /^((?:\.\.(?:\/|$))*)(.*)$/s.exec(posix.normalize(`./${written.slice(prefix.length)}`)) ?? [];
-    const body = /^(\.\/?)?$/.test(rest) ? "**" : rest;
-    const isName = /^[^/]+\/?$|^\*\*\//.test(body);
-    const floats =
-      anchor === "cwd" &&
-      steps === "" &&
-      (this.#isStrict ? isName || /^[^/]+\/\*\*$/.test(body) : isName && prefix === "");
-    // A strict pattern also guards the path that it spells, as with `app/[id]/page.tsx` or a bracket left open.
-    const bodies = this.#isStrict && /[[\\]/.test(body) ? [body, body.replace(/[[\]\\]/g, "\\$&")] : [body];
-    for (const text of bodies) {
-      const pattern = `${sign}${floats ? (text.startsWith("**/") ? "" : "**/") : "/"}${text}`;
+    for (const { anchor, steps, glob, isExemption, isPortable } of patternsOf(specifier, this.#isStrict)) {
+      const pattern = isExemption ? `!${glob}` : glob;
       this.#group(anchor, steps).matcher.add({ pattern, mark });
-      const isPortable = sign !== "" || (floats && /[^*/]/.test(body));
-      if (this.#isStrict && isPortable) this.#group("elsewhere", "").matcher.add({ pattern, mark });
-    }
-    // In a settings file `/etc/x` starts at the project, but whoever denies it may well mean the other.
-    if (this.#isStrict && anchor === "root" && sign === "" && /^[^*]/.test(body) && steps === "") {
-      this.#compile(`/${written}`, mark);
+      if (isPortable) this.#group("elsewhere", "").matcher.add({ pattern, mark });
     }
   }
 

@@ -5,7 +5,7 @@ import { needsOf } from "./grants.js";
 import { Places } from "./places.js";
 import { printedByGit } from "./repositories.js";
 import { restrictionOn } from "./restrictions.js";
-import type { Rules } from "./rule-book.js";
+import type { Rules, Source } from "./rule-book.js";
 import { RuleList } from "./rule-list.js";
 import { blockedOutside, criticalRemoval, planViolation, protectedWrite } from "./safeguards.js";
 import type { Situation } from "./situation.js";
@@ -60,7 +60,7 @@ function answerDefault(byDefault: Verdict, situation: Situation): Verdict {
 /** Whether one rule matches a call in the way that a deny would. Where that cannot be told, it does. */
 export async function matchOneRule(rule: string, call: ToolCall, loadAnalysis: LoadAnalysis): Promise<boolean> {
   const { cwd, run } = call.context;
-  const source = { list: new RuleList([rule], "deny"), origin: "", cwd, root: cwd };
+  const source: Source = { list: new RuleList([rule], "deny"), kind: "option", origin: "", cwd, root: cwd };
   if (source.list.needsPaths) source.list.compilePaths((await import("./path-rules.js")).PathRules);
   const touches = (await call.tool.touches?.(call.value, call.context)) ?? {};
   const rules = { allow: [], ask: [], deny: [source] };

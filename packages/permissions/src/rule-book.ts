@@ -1,4 +1,4 @@
-import { type ConfigLayer, configOf, type PermissionRules, type RunScope } from "@halyard/core";
+import { type ConfigLayer, type ConfigSource, configOf, type PermissionRules, type RunScope } from "@halyard/core";
 import { history } from "./history.js";
 import type { PathRules } from "./path-rules.js";
 import type { Behavior, Rule } from "./rule.js";
@@ -7,6 +7,7 @@ import { RuleList } from "./rule-list.js";
 /** One list of rules, and where it holds. */
 export interface Source {
   readonly list: RuleList;
+  readonly kind: ConfigSource | "approval";
   /** For messages. */
   readonly origin: string;
   readonly cwd: string;
@@ -49,23 +50,29 @@ export class RuleBook {
       const { view } = scope;
       const { cwd } = view;
       const start = view.setup?.cwd ?? cwd;
-      const add = (given: PermissionRules | undefined, origin: string, mayAllow: boolean, root?: string): void => {
+      const add = (
+        given: PermissionRules | undefined,
+        from: Pick<Source, "kind" | "origin">,
+        mayAllow: boolean,
+        root?: string,
+      ): void => {
         for (const behavior of given ? BEHAVIORS : []) {
           const texts = behavior === "allow" && !mayAllow ? undefined : given?.[behavior];
           if (!texts) continue;
           const list = this.#listOf(texts, behavior);
-          rules[behavior].push({ list, origin, cwd, root: root ?? cwd });
+          rules[behavior].push({ list, ...from, cwd, root: root ?? cwd });
           // A move into a worktree must not lift a restriction from the original files.
           if (start === cwd || behavior === "allow") continue;
-          rules[behavior].push({ list, origin, cwd: start, root: root ?? start, movedTo: cwd });
+          rules[behavior].push({ list, ...from, cwd: start, root: root ?? start, movedTo: cwd });
         }
       };
       for (const { permissions, source, file, root } of scope === run ? layers : configOf(scope)) {
         const mayAllow = scope === run && (!isLocked || source === "managed");
-        add(permissions, file ?? (source === "option" ? "the options" : `the ${source} settings`), mayAllow, root);
+        const origin = file ?? (source === "option" ? "the options" : `the ${source} settings`);
+        add(permissions, { kind: source, origin }, mayAllow, root);
       }
-      add(view.setup?.permissions, "the session", !isLocked);
-      add(view.state(history).saved, "an earlier approval", !isLocked);
+      add(view.setup?.permissions, { kind: "session", origin: "the session" }, !isLocked);
+      add(view.state(history).saved, { kind: "approval", origin: "an earlier approval" }, !isLocked);
     }
     return rules;
   }

@@ -16,12 +16,12 @@ export class RuleList {
   /** Compiled apart from the rest, since that takes a library. */
   paths: Readonly<Record<"read" | "write", PathRules>> | undefined;
   readonly pathRules: Readonly<Record<"read" | "write", Rule[]>> = { read: [], write: [] };
+  readonly hosts: { readonly rule: Rule; readonly pattern: string }[] = [];
   readonly #isStrict: boolean;
   readonly #bare = new Map<string, Rule>();
   readonly #bareWildcards: Rule[] = [];
   /** Those that look at a call's subject or input, and malformed ones. */
   readonly #scoped: Rule[] = [];
-  readonly #hosts: { readonly rule: Rule; readonly pattern: string }[] = [];
 
   constructor(texts: readonly string[], behavior: Behavior) {
     this.#isStrict = behavior !== "allow";
@@ -31,6 +31,10 @@ export class RuleList {
 
   get needsPaths(): boolean {
     return !this.paths && this.pathRules.read.length + this.pathRules.write.length > 0;
+  }
+
+  get malformed(): Rule[] {
+    return this.#scoped.filter(({ problem }) => problem);
   }
 
   compilePaths(Matcher: typeof PathRules): void {
@@ -61,7 +65,7 @@ export class RuleList {
 
   forHost(host: string): Rule | undefined {
     const name = plainHost(host);
-    return this.bare("WebFetch") ?? this.#hosts.find(({ pattern }) => matchesHost(pattern, name))?.rule;
+    return this.bare("WebFetch") ?? this.hosts.find(({ pattern }) => matchesHost(pattern, name))?.rule;
   }
 
   #add(rule: Rule): void {
@@ -79,7 +83,7 @@ export class RuleList {
       const isPrefixRule = scope === "command" && value === "*";
       if (scope === "subject" || (this.#isStrict && parameter !== undefined && !isPrefixRule)) this.#scoped.push(rule);
       if (scope === "command") this.commands.add(rule);
-      if (scope === "host" && parameter === "domain") this.#hosts.push({ rule, pattern: plainHost(value) });
+      if (scope === "host" && parameter === "domain") this.hosts.push({ rule, pattern: plainHost(value) });
       const grantsPaths = this.#isStrict || tool === "Read" || tool === "Edit";
       if ((scope === "read" || scope === "write") && grantsPaths) this.pathRules[scope].push(rule);
     }

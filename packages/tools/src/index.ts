@@ -12,9 +12,11 @@ export { type Suspension, suspend, type ToolResult, toolResult } from "./result.
 export { handleFor, storeResult } from "./result-budget.js";
 export { type CompiledSchema, compileSchema, type Parsed, schemaProblem } from "./schema.js";
 export type { Infer, Schema } from "./schema-types.js";
+export type * from "./standing-rules.js";
 export { parseAnswer, structuredOutput } from "./structured-output.js";
 export * from "./tool.js";
 export { toolDeps } from "./tool-deps.js";
 export { expectsLateTools } from "./tool-search.js";
 export type * from "./touches.js";
+export { unlessMissing } from "./unless-missing.js";
 export { matchesHost, matchesParts, matchesPieces, matchesWildcard } from "./wildcard.js";

@@ -1,21 +1,17 @@
 import { domainToASCII } from "node:url";
 import type { ConfigLayer } from "@halyard/core";
 import { matchesHost } from "@halyard/tools";
-import { specifiersIn, union } from "./settings.js";
+import { union } from "./settings.js";
 
 export interface Domains {
   readonly allowed: readonly string[];
   readonly denied: readonly string[];
 }
 
-export function domainsOf(layers: readonly ConfigLayer[]): Domains {
-  const fromRules = (behavior: "allow" | "deny"): string[] =>
-    layers
-      .flatMap((layer) => specifiersIn(layer, behavior, ["WebFetch"], layers))
-      .flatMap((specifier) => /^domain:\s*(.+)/.exec(specifier)?.[1] ?? []);
+export function domainsOf(layers: readonly ConfigLayer[], byRules: Domains): Domains {
   return {
-    allowed: [...union(layers, "network.allowedDomains"), ...fromRules("allow")],
-    denied: [...union(layers, "network.deniedDomains"), ...fromRules("deny")],
+    allowed: [...union(layers, "network.allowedDomains"), ...byRules.allowed],
+    denied: [...union(layers, "network.deniedDomains"), ...byRules.denied],
   };
 }
 

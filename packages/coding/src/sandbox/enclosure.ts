@@ -2,11 +2,13 @@ import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { ConfigLayer, Env, RunScope } from "@halyard/core";
+import type { StandingRules } from "@halyard/tools";
 import { localWorkspace } from "../local-workspace.js";
 import type { Backend } from "./backend.js";
 import type { Domains } from "./domains.js";
 import { filePolicy } from "./file-policy.js";
 import { layoutOf } from "./layout.js";
+import { PathFinder } from "./path-finder.js";
 import type { Enclosure } from "./point.js";
 import type { Outlet } from "./proxy.js";
 import { Scratch } from "./scratch.js";
@@ -18,6 +20,7 @@ export interface EnclosureParams {
   readonly layers: readonly ConfigLayer[];
   readonly domains: Domains;
   readonly protectedNames: readonly string[];
+  readonly rules: StandingRules;
 }
 
 /** On a command's own loopback, away from the ports that its servers would pick. */
@@ -25,16 +28,17 @@ const PORTS = { http: 61_128, socks: 61_080 };
 const MAX_REFUSALS_NOTED = 10;
 
 export async function openEnclosure(
-  { backend, layers, domains, protectedNames }: EnclosureParams,
+  { backend, layers, domains, protectedNames, rules }: EnclosureParams,
   run: RunScope,
 ): Promise<Enclosure> {
   const scratch = await Scratch.of(run);
-  const policy = filePolicy(layers, { cwd: run.view.cwd, home: run.env.HOME ?? homedir() }, originsOf(run));
+  const policy = filePolicy(layers, await rules.files(run), { cwd: run.view.cwd, home: run.env.HOME ?? homedir() });
   // Grep runs ripgrep outside, without a prompt, and it may well lie in the project's node_modules.
   const programs = [...backend.programs, await localWorkspace().ripgrep()].filter(isAbsolute);
   const denyWrite = [...policy.denyWrite, ...programs.map((base) => ({ base, glob: "" }))];
-  const { zones, unguarded } = await layoutOf({ ...policy, denyWrite }, protectedNames, scratch);
-  const restorePaths = await rememberPaths(unguarded);
+  const finder = run.local(PathFinder, () => new PathFinder());
+  const { zones, unguarded } = await layoutOf({ ...policy, denyWrite }, protectedNames, scratch, finder);
+  const restorePaths = rememberPaths(unguarded);
 
   const refusals = new Set<string>();
   const noteRefusal = (note: string): void => void (refusals.size < MAX_REFUSALS_NOTED && refusals.add(note));
@@ -78,10 +82,6 @@ export async function openEnclosure(
     },
     review: async () => [...refusals, ...(await restorePaths())],
   };
-}
-
-function originsOf({ view, parent }: RunScope): string[] {
-  return [view.setup?.cwd ?? view.cwd, ...(parent ? originsOf(parent) : [])];
 }
 
 async function openProxies(

@@ -1,7 +1,9 @@
-import { mkdir, readdir, realpath, stat } from "node:fs/promises";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { mkdir, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { expand } from "./expand.js";
-import type { FilePolicy, PathPattern } from "./file-policy.js";
+import type { PathPattern, RuledPaths } from "@halyard/tools";
+import type { FilePolicy } from "./file-policy.js";
+import type { PathFinder } from "./path-finder.js";
 import type { ScratchPaths } from "./scratch.js";
 
 export interface Zone {
@@ -33,13 +35,16 @@ interface Found extends Omit<Zone, "access"> {
   readonly given: string;
 }
 
-async function existing(paths: readonly string[]): Promise<Found[]> {
-  const found = [...new Set(paths)].map(async (given) => {
-    const path = await realpath(given).catch(() => undefined);
-    const stats = path && (await stat(path).catch(() => undefined));
-    return path && stats ? [{ given, path, isDirectory: stats.isDirectory() }] : [];
+/** Synchronous, since most of them are missing, and each would cost a trip to the thread pool and an error. */
+function existing(paths: readonly string[]): Found[] {
+  return [...new Set(paths)].flatMap((given) => {
+    try {
+      const stats = statSync(given, { throwIfNoEntry: false });
+      return stats ? { given, path: realpathSync.native(given), isDirectory: stats.isDirectory() } : [];
+    } catch {
+      return [];
+    }
   });
-  return (await Promise.all(found)).flat();
 }
 
 /** For a path: the length of the deepest of `places` that holds it, or 0. */
@@ -63,21 +68,23 @@ export async function layoutOf(
   policy: FilePolicy,
   protectedNames: readonly string[],
   { folder, temporary }: ScratchPaths,
+  finder: PathFinder,
 ): Promise<Layout> {
-  const pathsOf = (patterns: readonly PathPattern[]): Promise<string[]> => expand(patterns, policy.workingDirectories);
-  const wanted = await existing([...policy.workingDirectories, ...(await pathsOf(policy.allowWrite))]);
+  const pathsOf = (patterns: readonly PathPattern[]): Promise<string[]> =>
+    finder.find(patterns, policy.workingDirectories);
+  const ruled = ({ patterns, covers }: RuledPaths): Promise<string[]> =>
+    finder.find(patterns, policy.workingDirectories, covers);
+  const wanted = existing([...policy.workingDirectories, ...(await pathsOf(policy.allowWrite))]);
   const writable = wanted.filter((root) => !isPlanted(root, wanted));
-  const home = (await existing([policy.home])).filter(({ path }) => depthIn(writable)(path) > 0);
+  const home = existing([policy.home]).filter(({ path }) => depthIn(writable)(path) > 0);
   const protectedPaths = [...writable, ...home]
     .filter(({ isDirectory }) => isDirectory)
     .map(({ given, path }) => protectedIn(path, protectedNames, policy.workingDirectories.includes(given)));
-  const guarded = (await Promise.all([pathsOf(policy.denyWrite), ...protectedPaths])).flat();
-  const [readOnly, hidden, reopened, secret] = await Promise.all([
-    existing(guarded),
-    pathsOf(policy.denyRead).then(existing),
-    pathsOf(policy.allowRead).then(existing),
-    pathsOf(policy.neverRead).then(existing),
-  ]);
+  const guarded = (await Promise.all([pathsOf(policy.denyWrite), ruled(policy.unwritable), ...protectedPaths])).flat();
+  const readOnly = existing(guarded);
+  const hidden = existing(await pathsOf(policy.denyRead));
+  const reopened = existing(await pathsOf(policy.allowRead));
+  const secret = existing([...(await pathsOf(policy.credentials)), ...(await ruled(policy.unreadable))]);
   const readable = reopened.filter((place) => !isPlanted(place, wanted));
 
   const depth = {
@@ -114,7 +121,8 @@ function isWithinGiven(path: string, roots: readonly Found[]): boolean {
 /** Hooks are loaded from `.claude` and `.git/hooks`, so those are made if need be, to be there to protect. */
 async function protectedIn(root: string, names: readonly string[], isWorkingDirectory: boolean): Promise<string[]> {
   const git = join(root, ".git");
-  if (isWorkingDirectory) await Promise.allSettled([mkdir(join(root, ".claude")), mkdir(join(git, "hooks"))]);
+  const needed = isWorkingDirectory ? [join(root, ".claude"), join(git, "hooks")] : [];
+  await Promise.allSettled(needed.flatMap((path) => (existsSync(path) ? [] : mkdir(path))));
   const inGit = await readdir(git).catch((error: NodeJS.ErrnoException) => error.code);
   const controls = Array.isArray(inGit)
     ? [...GIT_CONTROLS, ...inGit.filter((name) => OTHER_REPOSITORIES.includes(name))]

@@ -1,17 +1,23 @@
 import { randomUUID } from "node:crypto";
-import { lstat, readlink, rename, symlink } from "node:fs/promises";
+import { lstatSync, readlinkSync } from "node:fs";
+import { rename, symlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf } from "@halyard/core";
 
 /** By path: a link's target, `true` for anything else, and `false` for nothing. */
 type Looks = ReadonlyMap<string, string | boolean>;
 
-async function looksOf(paths: readonly string[]): Promise<Looks> {
-  const entries = paths.map(async (path) => {
-    const stats = await lstat(path).catch(() => undefined);
-    return [path, stats?.isSymbolicLink() ? await readlink(path) : stats !== undefined] as const;
-  });
-  return new Map(await Promise.all(entries));
+function looksOf(paths: readonly string[]): Looks {
+  return new Map(paths.map((path) => [path, lookOf(path)]));
+}
+
+function lookOf(path: string): string | boolean {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return stats?.isSymbolicLink() ? readlinkSync(path) : stats !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 function foldersAbove(path: string): string[] {
@@ -23,11 +29,11 @@ function foldersAbove(path: string): string[] {
  * For protected paths that no mount can hold. The returned function renames whatever has taken their
  * place since, so that nothing is lost and nothing takes effect, and says what it did.
  */
-export async function rememberPaths(paths: readonly string[]): Promise<() => Promise<string[]>> {
+export function rememberPaths(paths: readonly string[]): () => Promise<string[]> {
   const watched = [...new Set([...paths.flatMap(foldersAbove), ...paths])];
-  const before = await looksOf(watched);
-  return async () => {
-    const now = await looksOf(watched);
+  const before = looksOf(watched);
+  return () => {
+    const now = looksOf(watched);
     const isRelinked = (path: string): boolean =>
       before.get(path) !== now.get(path) && [before, now].some((looks) => typeof looks.get(path) === "string");
     // A new link on the way is moved itself. Following it would move a file outside the sandbox.

@@ -1,4 +1,4 @@
-import { AgentError, type ConfigLayer, configOf, isRecord, type RunScope } from "@halyard/core";
+import { AgentError, type ConfigLayer, isRecord } from "@halyard/core";
 
 /** The `sandbox` object of a settings file. */
 export interface SandboxSettings {
@@ -87,35 +87,4 @@ export function strongest<Kind extends "flag" | "port">(
 
 export function union(layers: readonly ConfigLayer[], path: string): string[] {
   return layers.flatMap((layer) => settingIn(layer, path, "texts") ?? []);
-}
-
-/** The run's layers, with the rules of its session, and of the sessions and agent types above it. */
-export function layersOf(run: RunScope): ConfigLayer[] {
-  const layers = configOf(run);
-  for (let scope: RunScope | undefined = run; scope; scope = scope.parent) {
-    const permissions = scope.view.setup?.permissions;
-    if (permissions) layers.push({ source: "session", permissions });
-    if (scope !== run) layers.push(...configOf(scope).filter(({ source }) => source === "agent"));
-  }
-  return layers;
-}
-
-/** The specifiers of a layer's rules for these tools. Allow rules yield to the managed lock. */
-export function specifiersIn(
-  layer: ConfigLayer,
-  behavior: "allow" | "ask" | "deny",
-  tools: readonly string[],
-  layers: readonly ConfigLayer[],
-): string[] {
-  const isLocked = layers.some(
-    ({ source, settings }) => source === "managed" && settings?.allowManagedPermissionRulesOnly,
-  );
-  if (behavior === "allow" && isLocked && layer.source !== "managed") return [];
-  return (layer.permissions?.[behavior] ?? []).flatMap((rule) => {
-    const [, tool = "", specifier = ""] = /^\s*(\w+)\s*\((.*)\)\s*$/s.exec(rule) ?? [];
-    // As for the file tools, a deny does not miss for want of a capital.
-    const isNamed = (name: string): boolean =>
-      behavior === "allow" ? name === tool : name.toLowerCase() === tool.toLowerCase();
-    return tools.some(isNamed) ? specifier.trim() : [];
-  });
 }

@@ -37,14 +37,14 @@ export const sandbox: Feature<SandboxOptions> = {
   async extensions({ options }) {
     const hostHasLayers = isHandled(configLayers, options.extensions ?? []);
     if (!options.sandbox && !options.settingSources?.length && !hostHasLayers) return [];
-    const [{ sandbox }, { PROTECTED_FILES, PROTECTED_FOLDERS }] = await Promise.all([
+    const [{ sandbox }, { PROTECTED_FILES, PROTECTED_FOLDERS, standingRules }] = await Promise.all([
       import("@halyard/coding"),
       import("@halyard/permissions"),
     ]);
     const layers = options.sandbox ? [{ source: "option", sandbox: options.sandbox as JsonObject } as const] : [];
     return [
       { name: "sandbox-option", handlers: [on(configLayers, () => layers)] },
-      sandbox({ protectedNames: [...PROTECTED_FOLDERS, ...PROTECTED_FILES] }),
+      sandbox({ protectedNames: [...PROTECTED_FOLDERS, ...PROTECTED_FILES], rules: standingRules() }),
     ];
   },
 };
