@@ -356,3 +356,38 @@ describe("redact", () => {
     expect(model.requests[0].messages[0].content.at(-1).text).toBe("[withheld: redaction failed]");
   });
 });
+
+describe("a long history", () => {
+  const risky = simpleTool("risky", () => "Done", { isDestructive: true });
+
+  test("latestRun says where the last run stands and lies", async () => {
+    const { agent } = scriptedAgent([says("One"), callsTool("risky", {}), says("Two")], { tools: [risky] });
+    const session = agent.session({ id: "s" });
+    expect(await session.latestRun()).toBeUndefined();
+    await session.run("First");
+    const { approvals } = await session.run("Second");
+    const { runId, seq: startSeq } = (await logOf(session)).findLast(({ type }) => type === "run_started");
+    expect(await session.latestRun()).toEqual({ runId, status: "paused", startSeq, lastSeq: await lastSeq(session) });
+
+    await session.respond(approvals[0].id, { behavior: "allow" });
+    await session.resume();
+    const endSeq = await lastSeq(session);
+    await session.undoCollapse();
+    expect(await lastSeq(session)).toBeGreaterThan(endSeq);
+    expect(await session.latestRun()).toEqual({ runId, status: "completed", startSeq, lastSeq: endSeq });
+  });
+
+  test("is not read again to list, answer and resume an approval", async () => {
+    const store = memoryStore();
+    const script = [...Array.from({ length: 20 }, () => says("Ok")), callsTool("risky", {}), says("Done")];
+    const { agent } = scriptedAgent(script, { store, tools: [risky] });
+    const session = () => agent.session({ id: "s" });
+    for (let run = 0; run < 21; run++) await session().run("Go");
+
+    const reads = vi.spyOn(store, "read");
+    const [{ id }] = await session().approvals();
+    await session().respond(id, { behavior: "allow" });
+    expect(await session().resume()).toMatchObject({ status: "completed", text: "Done" });
+    expect((await Promise.all(reads.mock.results.map(({ value }) => value))).flat().length).toBeLessThan(10);
+  });
+});

@@ -46,6 +46,7 @@ export type {
   AuditRecord,
   EventsOptions,
   ForkOptions,
+  LatestRun,
   Recovered,
   RecoverOptions,
   RespondOutcome,

@@ -4,6 +4,7 @@ export type { ChildRun } from "./child.js";
 export type { EventsOptions } from "./feed.js";
 export type { ForkOptions } from "./fork.js";
 export { SessionHub } from "./hub.js";
+export type { LatestRun } from "./latest-run.js";
 export type { HubConfig, OutputOf, RunOptions, SessionOptions } from "./options.js";
 export type { Recovered, RecoverOptions } from "./recover.js";
 export { redaction } from "./redaction.js";

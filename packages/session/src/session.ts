@@ -19,6 +19,7 @@ import { abort, setPermissionMode, steer } from "./control.js";
 import { type EventsOptions, sessionEvents } from "./feed.js";
 import { type ForkOptions, fork } from "./fork.js";
 import type { Handle } from "./handle.js";
+import { type LatestRun, latestRunIn } from "./latest-run.js";
 import type { ActorOptions, OutputOf, RunOptions } from "./options.js";
 import { type Call, perform } from "./perform.js";
 import { type RunResult, withSession } from "./result.js";
@@ -70,6 +71,11 @@ export class Session {
   /** Replays the log, and then follows it until the loop is left. */
   events(options: EventsOptions = {}): AsyncIterableIterator<AgentEvent> {
     return sessionEvents(this.#handle, options);
+  }
+
+  /** `undefined` before the first run. */
+  latestRun(): Promise<LatestRun | undefined> {
+    return withView(this.#handle, latestRunIn);
   }
 
   /** A word to the model in the middle of a run. If that run has just ended, it starts the next. */

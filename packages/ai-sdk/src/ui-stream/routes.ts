@@ -1,5 +1,5 @@
 import { AgentError, type AgentEvent } from "@halyard/core";
-import type { Session } from "@halyard/session";
+import type { LatestRun, Session } from "@halyard/session";
 import type { ChatRequest } from "./request.js";
 import { toUIMessageStreamResponse, type UIStreamOptions } from "./response.js";
 
@@ -33,39 +33,30 @@ export async function resumeChatResponse(
   session: Session,
   options: Omit<UIStreamOptions, "after"> = {},
 ): Promise<Response> {
-  const run = await findRun(session);
+  const run = await session.latestRun();
   if (!run) return new Response(null, { status: 204 });
   // A process can die between recording the answers and acting on them.
   const resumes = run.status === "paused" && (await session.approvals()).length === 0;
   return toUIMessageStreamResponse(follow(session, run, { resumes }), options);
 }
 
-interface FoundRun {
-  readonly startSeq: number;
-  status: "running" | "paused" | "over";
-  /** Its latest entry. */
-  seq: number;
-}
-
-/** The run with this id, or else the latest. */
-async function findRun(session: Session, runId?: string): Promise<FoundRun | undefined> {
-  let run: FoundRun | undefined;
+/** Mostly it is the latest. A page that has fallen behind can name an earlier one, which is over. */
+async function findRun(session: Session, runId: string): Promise<LatestRun | undefined> {
+  const latest = await session.latestRun();
+  if (!latest || latest.runId === runId) return latest;
+  let startSeq = 0;
   for await (const event of session.events({ follow: false })) {
-    if (event.type === "run_started" && event.runId === (runId ?? event.runId)) {
-      run = { startSeq: event.seq, status: "running", seq: event.seq };
-    }
-    if (!run || run.status === "over" || !("seq" in event)) continue;
-    run.seq = event.seq;
-    if (event.type === "run_resumed") run.status = "running";
-    if (event.type === "run_ended") run.status = event.status === "paused" ? "paused" : "over";
+    if (event.type === "run_started" && event.runId === runId) startSeq = event.seq;
+    if (event.type !== "run_ended" || event.runId !== runId || event.status === "paused") continue;
+    return { runId, status: event.status, startSeq, lastSeq: event.seq };
   }
-  return run;
+  return undefined;
 }
 
 /** A run's events from its start, until it next stands still. */
-function follow(session: Session, run: FoundRun, { resumes }: { resumes: boolean }): AsyncIterable<AgentEvent> {
+function follow(session: Session, run: LatestRun, { resumes }: { resumes: boolean }): AsyncIterable<AgentEvent> {
   const events = session.events({ after: run.startSeq - 1 });
-  const earliestEndSeq = resumes ? run.seq + 1 : run.seq;
+  const earliestEndSeq = resumes ? run.lastSeq + 1 : run.lastSeq;
   let failure: { readonly error: unknown } | undefined;
   if (resumes) {
     session.resume().catch((error: unknown) => {
@@ -79,7 +70,7 @@ function follow(session: Session, run: FoundRun, { resumes }: { resumes: boolean
   async function* read(): AsyncGenerator<AgentEvent> {
     let isJoiningLate = true;
     for await (const event of events) {
-      if (event.type === "request_started") isJoiningLate = event.seq <= run.seq;
+      if (event.type === "request_started") isJoiningLate = event.seq <= run.lastSeq;
       // The start of a reply that is under way was missed, so it is shown once it is whole.
       if (isJoiningLate && (event.type === "text_delta" || event.type === "thinking_delta")) continue;
       yield event;
