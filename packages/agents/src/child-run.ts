@@ -139,13 +139,14 @@ async function briefing(
   const skills = definition.skills?.length ? await host.preloadSkills(definition.skills, run) : undefined;
   const place = worktree && worktreeNotice(worktree);
   const state = {
+    [BRIEFED_KEY]: true,
     ...Object.fromEntries(valuesUnder(parent, "file:")),
     ...skills?.state,
     ...(place && { [pinnedKey("worktree")]: place }),
-    [BRIEFED_KEY]: true,
   };
+  const notices = [forkedAt === undefined ? "" : FORK_NOTICE, place ?? "", ...context].filter(Boolean);
   return [
-    ...[forkedAt !== undefined && FORK_NOTICE, place, ...context].flatMap((text) => (text ? reminder(text) : [])),
+    ...notices.map((text) => reminder(text)),
     ...(skills?.content.length ? [userMessage(skills.content, "harness")] : []),
     { type: "state_changed", state },
   ];

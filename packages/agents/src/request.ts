@@ -56,6 +56,7 @@ export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope)
   const type = typeNamed(host, agentType, run);
   const { depth = 0, toolLimits = [], isFork, withoutHooks } = lineageOf(run);
   if (type === FORK && isFork) throw new Error("You are a fork, and a fork cannot fork again. Do this part yourself.");
+  const { isolation = type.isolation, maxTurns = type.maxTurns ?? host.limits?.maxTurns } = order;
   const id = `agent-${hash("sha256", `${session.id}\n${key}`).slice(0, 20)}`;
   return {
     id,
@@ -65,11 +66,7 @@ export function requestFor(host: SubagentHost, order: ChildOrder, run: RunScope)
     prompt,
     description,
     name,
-    definition: {
-      ...type,
-      isolation: order.isolation ?? type.isolation,
-      maxTurns: order.maxTurns ?? type.maxTurns ?? host.limits?.maxTurns,
-    },
+    definition: isolation === type.isolation && maxTurns === type.maxTurns ? type : { ...type, isolation, maxTurns },
     settings: settingsFor(type, order, run),
     cwd: view.cwd,
     context: view.setup?.context,
@@ -101,9 +98,11 @@ function settingsFor(type: AgentType, order: ChildOrder, run: RunScope): Request
 }
 
 export function deniesOf(run: RunScope): string[] {
-  const lists = ancestry(run).flatMap((scope) => [
-    scope.view.setup?.permissions,
-    ...configOf(scope).map(({ permissions }) => permissions),
-  ]);
-  return [...new Set(lists.flatMap((rules) => rules?.deny ?? []))];
+  const denies = new Set<string>();
+  for (const scope of ancestry(run)) {
+    for (const source of [scope.view.setup, ...configOf(scope)]) {
+      for (const rule of source?.permissions?.deny ?? []) denies.add(rule);
+    }
+  }
+  return [...denies];
 }

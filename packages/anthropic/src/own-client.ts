@@ -10,7 +10,7 @@ import { stockFetchCheck } from "./stock-fetch.js";
 import { Endpoint } from "./transport.js";
 import type { WireRequest } from "./wire-request.js";
 
-type Sdk = typeof import("@anthropic-ai/sdk");
+type Sdk = typeof import("@anthropic-ai/sdk/client");
 
 const MAX_ERROR_BYTES = 1024 * 1024;
 
@@ -27,7 +27,7 @@ export class OwnClient {
   #needsNewConnection = false;
 
   static async load(options: ClientOptions): Promise<OwnClient> {
-    return new OwnClient(await import("@anthropic-ai/sdk"), options);
+    return new OwnClient(await import("@anthropic-ai/sdk/client"), options);
   }
 
   private constructor(sdk: Sdk, options: ClientOptions) {
@@ -98,9 +98,9 @@ export class OwnClient {
       Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]),
     );
     try {
-      return this.#sdk.APIError.generate(status, JSON.parse(said), undefined, headers);
+      return this.#sdk.Anthropic.APIError.generate(status, JSON.parse(said), undefined, headers);
     } catch {
-      return this.#sdk.APIError.generate(status, undefined, said, headers);
+      return this.#sdk.Anthropic.APIError.generate(status, undefined, said, headers);
     }
   }
 }

@@ -64,6 +64,11 @@ export function configOf(run: RunScope): ConfigLayer[] {
   return layers.length > 1 ? layers.sort(byStrength) : layers;
 }
 
+/** Whether any layer passes `test`. It spares the gathering and sorting of `configOf`. */
+export function someLayer(run: RunScope, test: (layer: ConfigLayer) => boolean): boolean {
+  return run.handlers(configLayers).some((layersOf) => layersOf(run).some(test));
+}
+
 function byStrength(a: ConfigLayer, b: ConfigLayer): number {
   return CONFIG_SOURCES.indexOf(a.source) - CONFIG_SOURCES.indexOf(b.source);
 }

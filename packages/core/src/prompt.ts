@@ -26,7 +26,7 @@ export async function renderPrompt(run: RunScope): Promise<EntryDraft[]> {
   const system = [...placed("static"), ...placed("dynamic")].map(
     ({ section, text }): SystemSection => ({ name: section.name, text, isStatic: section.placement === "static" }),
   );
-  const names = (kind: keyof Inventory): string[] => listed.flatMap((answer) => answer[kind] ?? []);
+  const names = (kind: keyof Inventory): string[] => joined(listed.map((answer) => answer[kind] ?? []));
   return [
     {
       type: "session_started",
@@ -73,7 +73,12 @@ function sectionsOf(run: RunScope): Awaitable<PromptSection[]> {
 }
 
 function gatherSections(run: RunScope): Awaitable<PromptSection[]> {
-  return andThen(collectAnswers(run.handlers(promptSections), run), (lists) => lists.flat());
+  return andThen(collectAnswers(run.handlers(promptSections), run), joined);
+}
+
+/** `flat` costs several times as much. */
+function joined<Item>(lists: readonly (readonly Item[])[]): Item[] {
+  return ([] as Item[]).concat(...lists);
 }
 
 function render(sections: readonly PromptSection[], run: RunScope): Awaitable<Rendered[]> {

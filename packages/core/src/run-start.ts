@@ -54,7 +54,7 @@ export async function beginRun({ prompt }: StartParams, run: RunScope): Promise<
   await run.load();
   const moment = { isNewSession: view.prompt === undefined, isResumed: prompt === undefined };
   const fromHandlers = await collectAnswers(run.handlers(beforeRun), moment, run);
-  run.stage(...fromHandlers.flat());
+  for (const drafts of fromHandlers) run.stage(...drafts);
   run.stage(...(await (view.prompt ? promptUpdates(run, "run") : renderPrompt(run))));
   // A late steer that is this run's prompt has been screened, and is in the log already.
   if (view.queuedInput.has(view.run?.started.requestId ?? "")) return deliverQueuedInput(run);

@@ -45,6 +45,7 @@ export type OutputOf<S> = S extends undefined ? undefined : Infer<S>;
 
 /** What the options say of the session's setup, as it is logged. */
 export function setupIn({ cwd, context, permissions }: SessionOptions): Partial<SessionSetup> {
+  if (context === undefined && permissions === undefined) return cwd === undefined ? {} : { cwd };
   return JSON.parse(JSON.stringify({ cwd, context, permissions }));
 }
 

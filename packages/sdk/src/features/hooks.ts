@@ -13,6 +13,7 @@ import {
   on,
   prepare,
   type RunScope,
+  someLayer,
 } from "@halyard/core";
 import type { HookEvent, HookHandler, HookSettings, Hooks } from "@halyard/hooks";
 import { afterTool, answerAsk, beforeTool } from "@halyard/tools";
@@ -131,7 +132,7 @@ export const hooks: Feature<HooksOptions> = {
 };
 
 function hasHooks(run: RunScope): boolean {
-  return run.handlers(configLayers).some((layersOf) => layersOf(run).some((layer) => layer.hooks !== undefined));
+  return someLayer(run, (layer) => layer.hooks !== undefined);
 }
 
 async function loadHooks(wiring: Wiring): Promise<Extension> {

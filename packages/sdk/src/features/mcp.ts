@@ -2,7 +2,6 @@ import {
   type Awaitable,
   beforeRun,
   configLayers,
-  configOf,
   contributedPrompts,
   type Extension,
   type Handler,
@@ -14,6 +13,7 @@ import {
   type Point,
   promptSections,
   type RunScope,
+  someLayer,
 } from "@halyard/core";
 import type { McpExtension, McpServerConfig, McpServerStatus, McpSettings, McpToolCall } from "@halyard/mcp";
 import { expectsLateTools, tools } from "@halyard/tools";
@@ -124,7 +124,7 @@ export async function callMcpTool(
 }
 
 function hasServers(run: RunScope): boolean {
-  return configOf(run).some(({ mcpServers }) => mcpServers && Object.keys(mcpServers).length > 0);
+  return someLayer(run, ({ mcpServers }) => mcpServers !== undefined && Object.keys(mcpServers).length > 0);
 }
 
 function lazyClient({ options }: Wiring): { load(): Promise<McpExtension>; close(): Promise<void> } {
@@ -154,7 +154,7 @@ function standIn(wiring: Wiring): Extension {
   return {
     name: "mcp",
     handlers: [
-      on(configLayers, () => layers),
+      ...(wiring.options.mcpServers ? [on(configLayers, () => layers)] : []),
       on(expectsLateTools, hasServers),
       forward(beforeRun, undefined),
       forward(tools, []),
