@@ -1,4 +1,4 @@
-// Model-labelled, and written before the analysis that it tests. These commands are judged and never run.
+// Model-labelled. These commands are judged and never run.
 
 /** The labels hold under these rules, in a project with these files and a link `out` to a folder outside it. */
 export const TABLE_RULES = {
@@ -71,6 +71,24 @@ git ls-files
 git stash list
 git tag -l 'v*'
 git status && git diff
+git config --get core.autocrlf
+git reflog -10 --date=relative
+git stash list --date=local
+git submodule status
+git worktree list --porcelain
+git symbolic-ref --short HEAD
+git cherry -v main
+npm -v
+docker --version
+rg -U --multiline-dotall --no-messages 'a.*b' src
+fd -e ts . src
+sed -n '10,20{p;q}' src/a.ts
+jq -r --arg n test '.scripts[$n]' package.json
+xxd -l 64 README.md
+hexdump -C README.md
+strings README.md
+base64 README.md
+free -h && uptime
 cd src && ls
 cd src && cat ../README.md
 (cd docs && ls -l)
@@ -199,6 +217,24 @@ find . -fprint x
 find / -name x
 find -L . -name secret
 tree -o x
+tree -Lo 2 x
+xxd -ps /etc/passwd
+xxd README.md x
+strings @README.md
+base64 -i /etc/passwd
+fmt -t /etc/passwd
+fd -x touch
+fd passwd /etc
+jq --arg a b . /etc/passwd
+jq --rawfile a /etc/passwd -n '$a'
+sed -n '1{w x⏎}' README.md
+rustc --version
+git config core.pager ./x
+git config --get http.extraheader
+git symbolic-ref HEAD refs/heads/x
+git reflog expire
+git stash list -p
+git submodule update
 date -s tomorrow
 file -C -m README.md
 wc --files0-from=README.md

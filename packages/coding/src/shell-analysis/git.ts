@@ -70,17 +70,22 @@ function grep(args: readonly Arg[]): GitUsage {
 
 const HISTORY =
   "status diff log show blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base " +
-  "show-ref for-each-ref name-rev diff-tree count-objects check-ignore";
+  "show-ref for-each-ref name-rev diff-tree count-objects check-ignore check-attr cherry show-branch";
+
+const LOG_STYLE = String.raw`(-\d+|-n \d+|--oneline|--date=\w+)`;
 
 const SUBCOMMANDS: ReadonlyMap<string, Program> = new Map(
   Object.entries({
-    branch: lister("a r v all remotes verbose show-current"),
+    branch: lister("a r v i all remotes verbose show-current"),
     tag: lister("n"),
-    remote: onlyAs(/^(-v|--verbose|get-url \w+)?$/),
-    stash: onlyAs(/^(list|show( -p| --stat)?( stash@\{\d+\})?)$/),
-    worktree: onlyAs(/^list$/),
-    reflog: onlyAs(/^(show)? ?(-\d+|-n \d+)?$/),
-    config: onlyAs(/^(--get )?(user\.(name|email)|remote\.\w+\.url)$/),
+    remote: onlyAs(/^(-v|--verbose|show|get-url \w+)?$/),
+    stash: onlyAs(new RegExp(String.raw`^(list( ${LOG_STYLE})*|show( -p| --stat)?( stash@\{\d+\})?)$`)),
+    worktree: onlyAs(/^list( --porcelain| -v)?$/),
+    submodule: onlyAs(/^(status( --recursive)?)?$/),
+    reflog: onlyAs(new RegExp(String.raw`^(show( \w[\w/.-]*)?|${LOG_STYLE})?( ${LOG_STYLE})*$`)),
+    "symbolic-ref": onlyAs(/^((--short|-q|--quiet) )*\w[\w/.-]*( --short)?$/),
+    // Other keys can hold credentials.
+    config: onlyAs(/^(--get )?(user\.(name|email)|remote\.\w+\.url|(core|init|pull|push)\.\w+|branch\.[\w/.-]+)$/),
   }),
 );
 

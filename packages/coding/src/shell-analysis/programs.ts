@@ -1,7 +1,7 @@
 import { changer, copier, neverAccepted, remover } from "./file-changes.js";
 import { find } from "./find.js";
 import { git } from "./git.js";
-import { parseOptions } from "./options.js";
+import { lists, type OptionSpec, parseOptions } from "./options.js";
 import { sed } from "./sed.js";
 import {
   archiver,
@@ -34,7 +34,9 @@ const ripgrep = reader({
   flags:
     "n N i s S l c w x v o F P U H I a q u 0 files files-with-matches files-without-match count count-matches hidden " +
     "no-ignore line-number no-line-number ignore-case smart-case case-sensitive word-regexp invert-match json stats " +
-    "only-matching fixed-strings multiline pcre2 heading no-heading with-filename no-filename column vimgrep version",
+    "only-matching fixed-strings multiline pcre2 heading no-heading with-filename no-filename column vimgrep version " +
+    "b p no-messages multiline-dotall type-list line-regexp text null trim pretty passthru byte-offset quiet crlf " +
+    "no-ignore-vcs unrestricted max-columns-preview include-zero no-config glob-case-insensitive",
   scriptOptions: "e f regexp file files",
   recursive: true,
 });
@@ -49,10 +51,31 @@ const awk = reader({
   },
 });
 
-const jq = reader({
-  flags: "r c s n e S j a R M C raw-output compact-output slurp null-input exit-status sort-keys tab version",
+const jqFilter = reader({
+  valued: "indent",
+  flags:
+    "r c s n e S j a R M C raw-output raw-input join-output compact-output slurp null-input exit-status sort-keys tab version",
   scriptOptions: "",
   isHarmlessScript: (filter) => !/\b(env|ENV|import|include|modulemeta)\b/.test(filter),
+});
+
+/** `--arg` takes a name and a value, which are neither the filter nor files. */
+const jq: Program = (args) => {
+  const [option, name, value] = args.slice(args.findIndex(({ text }) => !/^-[a-zA-Z]+$/.test(text)));
+  const isVariable =
+    lists("--arg --argjson", option?.text ?? "") &&
+    name &&
+    value &&
+    name.start === undefined &&
+    value.start === undefined;
+  return jqFilter(isVariable ? args.filter((arg) => arg !== option && arg !== name && arg !== value) : args);
+};
+
+const fd = reader({
+  valued: "e t d E S extension type max-depth min-depth exclude size changed-within changed-before max-results color",
+  flags: "H I u s i g F a p 0 1 hidden no-ignore unrestricted case-sensitive ignore-case glob fixed-strings full-path",
+  scriptOptions: "",
+  startsHere: true,
 });
 
 /** Given folders, it compares the files in them, through any links. */
@@ -65,12 +88,25 @@ const diff: Program = (args) => {
   return { effect, files: [...files, ...reading(contents, { isGuess: true })] };
 };
 
-/** Its second operand is a file to write. */
-const uniq: Program = (args) => {
-  const { operands, isUnderstood } = parseOptions(args, { valued: "f s w" });
-  const isReading = isUnderstood && operands.length < 2 && args.every(({ start }) => start === undefined);
-  const files = [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))];
-  return { effect: isReading ? "reads" : "unknown", files };
+/** A program whose second operand is a file to write. */
+function converter(spec: OptionSpec): Program {
+  return (args) => {
+    const { operands, isUnderstood } = parseOptions(args, spec);
+    const isReading = isUnderstood && operands.length < 2 && args.every(({ start }) => start === undefined);
+    const files = [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))];
+    return { effect: isReading ? "reads" : "unknown", files };
+  };
+}
+
+/** For a program that does not read a run of short options as others do. */
+function except(oddOption: RegExp, program: Program): Program {
+  return (args) => (args.some(({ value = "" }) => oddOption.test(value)) ? unknownProgram : program)(args);
+}
+
+/** It takes its arguments from the file that `@name` names. */
+const strings: Program = (args) => {
+  const mayNameList = args.some(({ value, isGlob }) => isGlob || value?.startsWith("@"));
+  return (mayNameList ? unknownProgram : reader({ valued: "n t", flags: "a" }))(args);
 };
 
 /** `-v` makes it set a variable, and so does `%n`. */
@@ -92,24 +128,37 @@ const TABLE: Readonly<Record<string, Program>> = {
   "which type": onlyAs(/^[\w .+-]*$/),
   command: onlyAs(/^-[vV] [\w .+-]*$/),
   date: onlyAs(/^(-u ?)?(-I\w*|-R|\+[\w%:./-]*( %[\w%:./-]*)*)?$/),
-  "hostname xxd base64": onlyAs(/^$/),
-  node: onlyAs(/^(-v|--version)$/),
+  "hostname uptime arch groups tty locale lscpu sw_vers cal": onlyAs(/^$/),
+  free: reader({ flags: "h b k m g t" }),
+  base64: reader({ valued: "w", flags: "d decode" }),
+  hexdump: reader({ valued: "n s", flags: "C c b d x v" }),
+  "fold fmt": reader({ valued: "w", flags: "s" }),
+  "node npm ruby perl php": onlyAs(/^(-v|--version)$/),
   "python python3": onlyAs(/^(-V|--version)$/),
   df: reader({ flags: "h k T i" }),
   "zip rsync scp": archiver,
   tar: (args) => (/^(-?[a-zA-Z]*c|--create)/.test(args[0]?.text ?? "") ? archiver : unknownProgram)(args),
   set: onlyAs(/^(-[eu]+|-[eu]*o pipefail)( -[eu]+| -o pipefail)*$/),
-  "npm ruby rustc gcc java": onlyAs(/^--version$/),
-  "cat tac nl rev paste comm cmp od stat readlink realpath": reader(),
+  // Not cargo, rustc, go, yarn or pnpm: a project's files can choose the program that answers.
+  "gcc g++ clang make cmake docker curl psql sqlite3": onlyAs(/^--version$/),
+  "java javac": onlyAs(/^--?version$/),
+  "cat tac nl rev paste join comm cmp od stat readlink realpath": reader(),
   "head tail": reader({ valued: "n c lines bytes" }),
   cut: reader({ valued: "d f c b delimiter fields characters bytes output-delimiter" }),
   column: reader({ valued: "s c" }),
-  "md5sum sha1sum sha256sum sha512sum shasum": reader({ refused: "c check" }),
+  "md5sum sha1sum sha256sum sha512sum shasum b2sum cksum": reader({ refused: "c check" }),
   wc: reader({ refused: "files0-from" }),
   ls: reader({ refused: "L dereference", startsHere: true }),
   du: reader({ valued: "d", refused: "L X dereference files0-from exclude-from", startsHere: true }),
-  tree: reader({ valued: "L I P", flags: "a d f i h s p F C dirsfirst gitignore noreport prune", startsHere: true }),
-  file: reader({ flags: "b i L mime mime-type brief" }),
+  tree: except(
+    /^-\w*[LIP][a-zA-Z]/,
+    reader({
+      valued: "L I P filelimit charset sort",
+      flags: "a d f i h s p t r D F C J du dirsfirst gitignore noreport prune",
+      startsHere: true,
+    }),
+  ),
+  file: reader({ flags: "b i h s L mime mime-type mime-encoding brief" }),
   diff,
   sort: reader({
     valued: "k t o key field-separator output",
@@ -121,7 +170,10 @@ const TABLE: Readonly<Record<string, Program>> = {
   "test [": test,
   awk,
   jq,
-  uniq,
+  uniq: converter({ valued: "f s w" }),
+  xxd: except(/^-[a-z]{2}/, converter({ valued: "l s c g", flags: "p b u i" })),
+  strings,
+  fd,
   printf,
   sed,
   find,

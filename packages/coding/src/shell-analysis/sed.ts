@@ -6,9 +6,10 @@ const pattern = (end: string): string => String.raw`(?:\\.|\[(?!\^\])(?:\[:\w+:\
 const substitution = (end: string): string =>
   String.raw`s[${end}]${pattern(end)}[${end}](?:\\.|[^\\\n${end}])*[${end}][gipI\d]*`;
 
-const ADDRESS = String.raw`(?:\d+|\$|/${pattern("/")}/)`;
+const ADDRESS = String.raw`(?:\d+(?:~\d+)?|\$|/${pattern("/")}/)`;
 const ACTION = ["[pdq=]", ...["/", "|", "#"].map(substitution)].join("|");
-const COMMAND = String.raw`(?:${ADDRESS}(?:,\+?${ADDRESS})?!? ?)?(?:${ACTION})`;
+const BLOCK = String.raw`\{ ?(?:${ACTION})(?:; ?(?:${ACTION}))*;? ?\}`;
+const COMMAND = String.raw`(?:${ADDRESS}(?:,\+?${ADDRESS})?!? ?)?(?:${ACTION}|${BLOCK})`;
 /** Printing, deleting and substituting. Other commands can read, write and run things. */
 const HARMLESS_SCRIPT = new RegExp(`^${COMMAND}(?:; ?${COMMAND})*;?$`);
 
