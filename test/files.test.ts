@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { applyPatch } from "diff";
 import fc from "fast-check";
 import { codingTools } from "halyard/coding";
 import { fileStore } from "halyard/file-store";
 import { callsTool, says, together } from "halyard/testing";
 import { describe, expect, test } from "vitest";
+import { hunksBetween } from "../packages/coding/src/patch.js";
 import { replaceText } from "../packages/coding/src/text-edit.js";
 import { scriptedAgent, tempFolder } from "./support/index.js";
 
@@ -94,6 +96,20 @@ test("FILE-4: a link survives, its target changes, and the mode stays", async ()
   expect(fs.statSync(join(cwd, "run.sh")).mode & 0o777).toBe(0o755);
   expect(fs.readdirSync(cwd)).toEqual(["f", "run.sh"]);
   expect(results[1].data.structuredPatch[0].lines).toEqual(["-echo old", "+echo new"]);
+});
+
+test("a change's hunks turn the old file into the new one, wherever in it they lie", async () => {
+  const text = fc.string({ unit: fc.constantFrom("a", "é", "\n", "\n", `${"x".repeat(1500)}\n`), size: "medium" });
+  await fc.assert(
+    fc.asyncProperty(text, text, text, text, async (start, removed, added, end) => {
+      const [before, after] = [start + removed + end, start + added + end];
+      const hunks = await hunksBetween(Buffer.from(before), Buffer.from(after));
+      expect(applyPatch(before, { hunks })).toBe(after);
+      for (const { oldStart, lines } of hunks.filter(({ oldLines }) => oldLines > 0)) {
+        expect(lines.find((line) => /^[ -]/.test(line)).slice(1)).toBe(before.split("\n")[oldStart - 1]);
+      }
+    }),
+  );
 });
 
 test("FILE-5: a touched file may be written, a changed or unread one may not, and two edits both land", async () => {

@@ -212,6 +212,17 @@ test.each([
   expect(await judgeIn({ permissions: TABLE_RULES }).bash(command)).toBe("ask");
 });
 
+test.each([
+  ["a;".repeat(50_000), "it has over 5000 parts"],
+  [`cd a; cd b; cat ${"a ".repeat(5000)}`, "it names over 10000 files"],
+  [`cat ${"<<a ".repeat(25_000)}`, "it has over 5000 here-documents"],
+  ["$(".repeat(50_000), "it is nested too deeply"],
+])("a command past a limit asks in every mode while there are denies: %#", async (command, because) => {
+  const { agent } = judgeIn({ permissions: TABLE_RULES, permissionMode: "bypassPermissions" });
+  const reason = expect.stringContaining(because);
+  expect(await agent.explainPermission("Bash", { command })).toMatchObject({ behavior: "ask", reason });
+});
+
 test("in a real shell, reads run unasked, and the next command is judged from where the last one ended", async () => {
   const cwd = tempFolder({ "vault/key": "4711", "vault/note": "hello" });
   const calls = ["cd vault", "cat note", "cat key"].map((command) => callsTool("Bash", { command }));

@@ -1,8 +1,8 @@
-import { buffer } from "node:stream/consumers";
 import type { Json } from "@halyard/core";
 import { type RewindableFiles, saveCheckpoint, type ToolContext } from "@halyard/tools";
 import { hunksBetween } from "./patch.js";
 import { absolutePath } from "./paths.js";
+import { readWhole } from "./read-whole.js";
 import { markSeen, readForChange } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
@@ -34,7 +34,7 @@ export async function openForChange(
       await saveCheckpoint(context.run, { toolName, path, before, after });
       await workspace.write(path, after);
       markSeen(context, path, after);
-      return hunksBetween(before?.toString() ?? "", after.toString());
+      return hunksBetween(before ?? Buffer.alloc(0), after);
     },
   };
 }
@@ -46,7 +46,7 @@ export function rewindableFiles(workspace: Workspace): RewindableFiles {
       if ((await workspace.realPath(path)) !== path) throw new Error("A link has taken its place.");
       const info = await workspace.stat(path);
       if (info && info.kind !== "file") throw new Error("It is no longer a file.");
-      return info && buffer(workspace.read(path));
+      return info && readWhole(workspace, path);
     },
     restore: (path, bytes) => (bytes ? workspace.write(path, bytes) : workspace.remove(path)),
   };

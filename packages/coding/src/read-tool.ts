@@ -1,9 +1,9 @@
-import { buffer } from "node:stream/consumers";
 import { Redactor, safeStart } from "@halyard/core";
 import { type AnyTool, defineTool } from "@halyard/tools";
 import { numberedLines } from "./numbered-lines.js";
 import { absolutePath, readPermission } from "./paths.js";
 import { mediaBlock, mediaTypeOf, pdfPages, tooLargeForOnce } from "./read-media.js";
+import { readWhole } from "./read-whole.js";
 import { MAX_EDITABLE_BYTES, markSeen, requireFile, requireText } from "./seen-files.js";
 import type { Workspace } from "./workspace.js";
 
@@ -41,7 +41,7 @@ export function readTool(workspace: Workspace): AnyTool {
       requireFile(path, info);
       const bounds = allow_large ? LARGE : USUAL;
       const isSmall = info.size <= MAX_EDITABLE_BYTES;
-      const start = await (isSmall ? buffer(workspace.read(path)) : firstChunk(workspace.read(path)));
+      const start = await (isSmall ? readWhole(workspace, path) : firstChunk(workspace.read(path)));
 
       const mediaType = mediaTypeOf(start);
       if (mediaType === "application/pdf" && pages) {

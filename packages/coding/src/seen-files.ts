@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { buffer } from "node:stream/consumers";
 import type { ToolContext } from "@halyard/tools";
+import { readWhole } from "./read-whole.js";
 import type { FileInfo, Workspace } from "./workspace.js";
 
 /** Write and Edit hold the whole file in memory, and refuse a larger one. */
@@ -31,7 +31,7 @@ export async function readForChange(workspace: Workspace, realPath: string, cont
   if (info.size > MAX_EDITABLE_BYTES) {
     throw new Error(`${realPath} is over ${MAX_EDITABLE_BYTES} bytes, too large to change here. Use a shell command.`);
   }
-  const bytes = await buffer(workspace.read(realPath));
+  const bytes = await readWhole(workspace, realPath);
   requireText(realPath, bytes);
   const seen = context.state.get(stateKey(realPath));
   if (seen === undefined) throw new Error(`Read ${realPath} before you change it.`);

@@ -4,7 +4,8 @@ import { type ChildProcess, deferred, type Env, type Spawn } from "@halyard/core
 import { OutputBuffer } from "./output-buffer.js";
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;
-/** Once output is being thrown away, reading slows to this much per pause, so that `yes` cannot take the host's CPU. */
+/** Past this much output, reading slows down, so that `yes` cannot take the host's CPU. */
+const BYTES_AT_FULL_SPEED = 16 * 1024 * 1024;
 const BYTES_PER_PAUSE = 1024 * 1024;
 const PAUSE_MS = 20;
 const MAX_REPORT_BYTES = 8192;
@@ -79,12 +80,14 @@ export class Shell {
 
   async #read(): Promise<void> {
     let held: Buffer = Buffer.alloc(0);
-    let bytesSincePause = 0;
+    let bytesUntilPause = BYTES_AT_FULL_SPEED;
     for await (const chunk of this.#child.stdout) {
-      held = this.#sift(Buffer.concat([held, chunk]));
-      bytesSincePause += chunk.length;
-      if (!this.output.hasOverflowed || bytesSincePause < BYTES_PER_PAUSE) continue;
-      bytesSincePause = 0;
+      held = this.#sift(
+        held.length > 0 ? Buffer.concat([held, chunk]) : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length),
+      );
+      bytesUntilPause -= chunk.length;
+      if (!this.output.hasOverflowed || bytesUntilPause > 0) continue;
+      bytesUntilPause = BYTES_PER_PAUSE;
       await sleep(PAUSE_MS);
     }
     this.#show(held);

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { sharedEnds } from "@halyard/tools";
 
 export interface Replacement {
   readonly oldText: string;
@@ -38,18 +39,18 @@ export function replaceText(
   }
 
   // What the two texts share stays untouched, and so keeps its own line endings.
-  const { prefix, suffix } = sharedEnds(search, replacement);
-  const inserted = replacement.slice(prefix, replacement.length - suffix);
+  const { head, tail } = sharedEnds(Buffer.from(search, "latin1"), Buffer.from(replacement, "latin1"));
+  const inserted = replacement.slice(head, replacement.length - tail);
   const locate = offsetsInto(original);
   const endingAt = lineEndingsOf(original);
-  const pieces: string[] = [];
+  const pieces: Buffer[] = [];
   let copiedTo = 0;
   for (const start of starts) {
-    const from = locate(start + prefix);
-    pieces.push(original.slice(copiedTo, from), inserted.replaceAll("\n", endingAt(from)));
-    copiedTo = locate(start + search.length - suffix);
+    const from = locate(start + head);
+    pieces.push(file.subarray(copiedTo, from), Buffer.from(inserted.replaceAll("\n", endingAt(from)), "latin1"));
+    copiedTo = locate(start + search.length - tail);
   }
-  return { bytes: Buffer.from(pieces.join("") + original.slice(copiedTo), "latin1"), count: starts.length };
+  return { bytes: Buffer.concat([...pieces, file.subarray(copiedTo)]), count: starts.length };
 }
 
 function withLf(text: string): string {
@@ -64,15 +65,6 @@ function occurrences(content: string, search: string): number[] {
   const starts: number[] = [];
   for (let at = content.indexOf(search); at >= 0; at = content.indexOf(search, at + search.length)) starts.push(at);
   return starts;
-}
-
-function sharedEnds(a: string, b: string): { prefix: number; suffix: number } {
-  const most = Math.min(a.length, b.length);
-  let prefix = 0;
-  while (prefix < most && a[prefix] === b[prefix]) prefix++;
-  let suffix = 0;
-  while (suffix < most - prefix && a[a.length - 1 - suffix] === b[b.length - 1 - suffix]) suffix++;
-  return { prefix, suffix };
 }
 
 /** Maps offsets in `withLf(original)` back to `original`. They must be asked for in rising order. */

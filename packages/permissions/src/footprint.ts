@@ -1,7 +1,7 @@
-import { isAbsolute, resolve, sep } from "node:path";
+import { dirname, isAbsolute, resolve, sep } from "node:path";
 import type { AnalyzeCommand, CommandAnalysis, CommandPart, FileAccess, Touches } from "@halyard/tools";
 import { type Allowance, entryAt, expandGlob, newAllowance, realPath } from "./disk.js";
-import { isInside, type Places } from "./places.js";
+import type { Places } from "./places.js";
 
 /** A file that a call would reach. */
 export interface Target {
@@ -76,21 +76,21 @@ export async function footprintOf(
 async function stepsOf({ parts }: CommandAnalysis, disk: Disk): Promise<Step[]> {
   const steps: Step[] = [];
   // A folder that an earlier part moves or copies brings its links along, and the disk does not show them there yet.
-  const rearranged: string[] = [];
+  const rearranged = new Set<string>();
+  const isRearranged = (path: string): boolean =>
+    rearranged.size > 0 && (rearranged.has(path) || (dirname(path) !== path && isRearranged(dirname(path))));
   for (const part of parts) {
     const targets: Target[] = [];
     for (const access of part.files) {
       for (const target of await targetsOf(access, disk)) {
         targets.push(target);
-        if (!access.isGuess && target.paths.some((path) => isInside(path, rearranged)))
-          targets.push({ access, paths: [] });
+        if (!access.isGuess && target.paths.some(isRearranged)) targets.push({ access, paths: [] });
       }
     }
     const written = targets.flatMap(({ access, paths }) => (access.kind === "write" && !access.isRemoval ? paths : []));
-    const isFolder = (path: string): boolean =>
-      !!disk.remote || isInside(path, rearranged) || !!entryAt(path)?.isDirectory();
+    const isFolder = (path: string): boolean => !!disk.remote || isRearranged(path) || !!entryAt(path)?.isDirectory();
     if (written.length > 0 && targets.some(({ access, paths }) => access.isTree && paths.some(isFolder))) {
-      rearranged.push(...written);
+      for (const path of written) rearranged.add(path);
     }
     steps.push({ part, targets });
   }

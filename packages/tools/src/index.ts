@@ -12,6 +12,7 @@ export { type Suspension, suspend, type ToolResult, toolResult } from "./result.
 export { handleFor, storeResult } from "./result-budget.js";
 export { type CompiledSchema, compileSchema, type Parsed, schemaProblem } from "./schema.js";
 export type { Infer, Schema } from "./schema-types.js";
+export { sharedEnds } from "./shared-ends.js";
 export type * from "./standing-rules.js";
 export { parseAnswer, structuredOutput } from "./structured-output.js";
 export * from "./tool.js";

@@ -15,6 +15,8 @@ export interface Outcome {
 const BASE_ALLOWANCE = 10_000;
 const MAX_REREADS = 4;
 const MAX_DEPTH = 24;
+const MAX_PARTS = 5_000;
+const MAX_FILES = 10_000;
 const MAX_DIRECTORIES = 8;
 const MAX_DIRECTORY_CHARS = 1024;
 const STREAMS = /^\/dev\/(null|stdin|stdout|stderr|zero|u?random|fd\/[012])$/;
@@ -33,22 +35,14 @@ export function anyway({ passed, failed }: Outcome): Directories {
   return either(passed, failed);
 }
 
-/** The files that these uses come to, from each directory that the shell may be in. */
-export function locate(uses: readonly FileUse[], directories: Directories): FileAccess[] {
-  return uses.flatMap(({ arg: { value, isGlob }, ...use }): FileAccess[] => {
-    if (value === undefined) return [{ ...use, path: undefined }];
-    if (!use.isRemoval && STREAMS.test(value)) return [];
-    if (value.startsWith("/")) return [{ ...use, path: value, isGlob }];
-    return directories.map((directory) => ({ ...use, path: directory && `${directory}/${value}`, isGlob }));
-  });
-}
-
 /** `cd` settles `..` by the text of the path, not by where links lead. */
 export function entered(target: Arg, directories: Directories): Directories {
   const { value } = target;
   if (value === undefined || target.isGlob) return [undefined];
   return (value.startsWith("/") ? ["/"] : directories).map((from) => {
-    const directory = from && posix.resolve(from, value);
+    // Resolving goes through the whole path, which a long run of `cd name` would do time after time.
+    const directory =
+      from && (from !== "/" && /^\w[^/]*$/.test(value) ? `${from}/${value}` : posix.resolve(from, value));
     return directory && directory.length <= MAX_DIRECTORY_CHARS ? directory : undefined;
   });
 }
@@ -67,6 +61,7 @@ export class Findings {
   depth = 0;
 
   #allowance: number;
+  #fileCount = 0;
 
   constructor(bindings: Bindings, commandChars: number) {
     this.bindings = bindings;
@@ -76,9 +71,25 @@ export class Findings {
   /** Loops and nested scripts are read more than once. This keeps all the work in step with the command's length. */
   mayRead(chars: number): boolean {
     this.#allowance -= chars;
+    if (this.parts.length > MAX_PARTS) {
+      this.giveUp(`it has over ${MAX_PARTS} parts`);
+      return false;
+    }
     const isAffordable = this.#allowance >= 0 && this.depth <= MAX_DEPTH;
     if (!isAffordable) this.giveUp("it is nested too deeply");
     return isAffordable;
+  }
+
+  /** The files that these uses come to, from each directory that the shell may be in. */
+  locate(uses: readonly FileUse[], directories: Directories): FileAccess[] {
+    this.#fileCount += uses.length * directories.length;
+    if (this.#fileCount > MAX_FILES) this.giveUp(`it names over ${MAX_FILES} files`);
+    return (this.#fileCount > MAX_FILES ? [] : uses).flatMap(({ arg: { value, isGlob }, ...use }): FileAccess[] => {
+      if (value === undefined) return [{ ...use, path: undefined }];
+      if (!use.isRemoval && STREAMS.test(value)) return [];
+      if (value.startsWith("/")) return [{ ...use, path: value, isGlob }];
+      return directories.map((directory) => ({ ...use, path: directory && `${directory}/${value}`, isGlob }));
+    });
   }
 
   giveUp(because: string): void {

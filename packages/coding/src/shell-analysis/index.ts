@@ -38,11 +38,12 @@ function onlyReads({ parts, unclear }: CommandAnalysis): boolean {
 
 /** Whether the command is known to change nothing. What it reads may still need approval. */
 export function isReadOnlyCommand(command: string): boolean {
-  return onlyReads(analyzeCommand(command, ANYWHERE));
+  return command.length <= MAX_PREAPPROVED_CHARS && onlyReads(analyzeCommand(command, ANYWHERE));
 }
 
 /** Whether it is read-only and leaves the shell where it was, so that others may run beside it. */
 export function isConcurrentCommand(command: string): boolean {
+  if (command.length > MAX_PREAPPROVED_CHARS) return false;
   const analysis = analyzeCommand(command, ANYWHERE);
   return onlyReads(analysis) && !analysis.movesShell;
 }

@@ -1,15 +1,6 @@
 import { posix } from "node:path";
 import type { CommandPart } from "@halyard/tools";
-import {
-  anyway,
-  type Directories,
-  either,
-  entered,
-  type Findings,
-  locate,
-  type Outcome,
-  stayingIn,
-} from "./findings.js";
+import { anyway, type Directories, either, entered, type Findings, type Outcome, stayingIn } from "./findings.js";
 import { lists } from "./options.js";
 import { programNamed } from "./programs.js";
 import { isSystemProgram, spell, suggest } from "./spelling.js";
@@ -49,7 +40,7 @@ export function invoke(invocation: Invocation, findings: Findings, readScript: R
     findings.parts.push({
       ...spelled,
       effect: isAsNamed || effect === "runs_anything" ? effect : "unknown",
-      files: locate(files, directories),
+      files: findings.locate(files, directories),
       usesEnvironment: invocation.usesEnvironment,
       isCovered: invocation.isCovered,
       // What it is fed may be a script, which an exact rule would not pin down.
@@ -75,7 +66,7 @@ export function invoke(invocation: Invocation, findings: Findings, readScript: R
     const passed = entered(target, directories);
     // Both the path as the system would follow it and as `cd` shortens it.
     const files = [
-      ...locate(reading([target]), directories),
+      ...findings.locate(reading([target]), directories),
       ...passed.map((path) => ({ kind: "read" as const, path })),
     ];
     add({ effect: "reads", files: [] }, { files });

@@ -1,7 +1,8 @@
 import type { AndOr, Command, CompoundList, For, ParsedScript, PipelineNode, Redirection } from "unbash";
 import { parse, type Select, type Statement, type SyntaxNode, type TestExpression, type Word } from "unbash";
+import { excessIn } from "./excess.js";
 import { scan } from "./expansions.js";
-import { anyway, type Directories, either, type Findings, locate, type Outcome, stayingIn } from "./findings.js";
+import { anyway, type Directories, either, type Findings, type Outcome, stayingIn } from "./findings.js";
 import { invoke } from "./invocation.js";
 import { type FileUse, reading, writing } from "./usage.js";
 import { isHarmlessToSet } from "./variables.js";
@@ -19,7 +20,10 @@ export class Walker {
   }
 
   read(source: string, from: Directories): Outcome {
-    return this.#script(parse(source), from);
+    const excess = excessIn(source);
+    if (excess === undefined) return this.#script(parse(source), from);
+    this.#findings.giveUp(excess);
+    return stayingIn(from);
   }
 
   #script(script: ParsedScript, from: Directories): Outcome {
@@ -90,7 +94,7 @@ export class Walker {
       case "TestCommand":
         this.#expand([node.expression], from);
         this.#findings.addSyntax("[[", {
-          files: locate(reading(this.#args(testedFiles(node.expression), from)), from),
+          files: this.#findings.locate(reading(this.#args(testedFiles(node.expression), from)), from),
         });
         return stayingIn(from);
       case "Function": {
@@ -134,7 +138,7 @@ export class Walker {
     findings.hasTextVariable ||= words.some(({ text }) => !/^(\d+|\{\d+\.\.\d+\})$/.test(text));
     findings.addSyntax(`for ${name}`, {
       effect: isHarmlessToSet(name) && type === "For" ? "reads" : "unknown",
-      files: locate(reading(words.filter(({ isGlob }) => isGlob)), from),
+      files: this.#findings.locate(reading(words.filter(({ isGlob }) => isGlob)), from),
     });
     const isUnrolled = words.length > 0 && words.length <= MAX_UNROLLED && findings.depth < 2;
     findings.depth++;
@@ -179,7 +183,9 @@ export class Walker {
   /** Adds the files that the shell opens, and gives any text that it feeds to standard input. */
   #redirect(redirects: readonly Redirection[], from: Directories, words: readonly Arg[] = []): Arg | undefined {
     let input: Arg | undefined;
+    let command: string | undefined;
     for (const redirect of redirects) {
+      if (!this.#findings.mayRead(1)) break;
       const { descriptor, operator } = redirect;
       if (descriptor?.type === "FileDescriptorVariable") this.#findings.giveUp("a redirect sets a variable");
       const isInput = operator.startsWith("<") && (descriptor?.type !== "FileDescriptor" || descriptor.value === 0);
@@ -195,12 +201,12 @@ export class Walker {
       if (redirect.type === "HereString" || (operator.endsWith("&") && /^(\d+-?|-)$/.test(target))) continue;
       const uses: FileUse[] = (operator === "<" ? reading : writing)(targets, { isRedirect: true });
       // For rules such as `* > .env`, which name the redirect.
-      const command = words
+      command ??= words
         .map(({ text }) => text)
         .join(" ")
         .slice(0, 200);
       const spellings = [`${command} ${operator} ${target}`, `${command} ${operator}${target}`];
-      const files = locate(uses, from);
+      const files = this.#findings.locate(uses, from);
       if (files.length > 0) this.#findings.addSyntax(`${operator} ${target}`, { files, spellings });
     }
     return input;
@@ -211,7 +217,9 @@ export class Walker {
     const here = from.length === 1 && bindings.has("HOME") ? from[0] : undefined;
     return words.flatMap((word) => {
       const knowsHere = here !== undefined && /PWD|pwd/.test(word.text);
-      return argsOf(word, knowsHere ? new Map(bindings).set("PWD", literal(here)) : bindings);
+      const args = argsOf(word, knowsHere ? new Map(bindings).set("PWD", literal(here)) : bindings);
+      // Braces make many words of one.
+      return args.length < 2 || this.#findings.mayRead(args.length * word.text.length) ? args : unknown(word.text);
     });
   }
 
