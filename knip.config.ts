@@ -14,6 +14,7 @@ export default {
         "examples/web/client/main.tsx",
         "examples/*/main.{ts,tsx}",
         "bench/*.ts",
+        "bench/agents/api.ts",
         "bench/soak/api.ts",
         "bench/compare/{rounds,worker}.ts",
         "test/support/long-host.ts",

@@ -1,13 +1,17 @@
-// npx tsx bench/agents.ts
-// What an in-process subagent costs, with a model that costs nothing.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// npm run bench -- agents
+// What an in-process subagent costs: with a model that costs nothing, and through the built-in client.
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { type Agent, type AgentOptions, type CallModel, createAgent, defineTool, type ModelRequest } from "halyard";
+import { type Agent, type AgentOptions, type CallModel, createAgent, defineTool } from "halyard";
+import { anthropicModel } from "halyard/anthropic";
 import { codingTools } from "halyard/coding";
 import { fileStore } from "halyard/file-store";
+import { CALLS, type Move, moveFor, TASK } from "./agents/script.js";
+import { median } from "./support/measure.js";
+import { scratchFolder } from "./support/scratch.js";
+import { header, row } from "./support/table.js";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage = runInNewContext("gc") as () => void;
@@ -18,45 +22,37 @@ const noop = defineTool({
   inputSchema: { type: "object" },
   call: () => "Ok",
 });
-const folder = mkdtempSync(join(tmpdir(), "halyard-bench-"));
-const tools = [noop, ...codingTools()];
-const SETUPS: { name: string; options: AgentOptions; runs: number }[] = [
-  { name: "one tool", options: { tools: [noop] }, runs: 200 },
-  { name: "coding tools", options: { tools }, runs: 200 },
-  { name: "coding tools, file store", options: { tools, store: fileStore(folder) }, runs: 5 },
-];
-const TURNS = 20;
 
 let calls = 0;
-const call = (name: string, input = {}) => ({ type: "tool_use", id: `call${calls++}`, name, input }) as const;
-const startChild = (more = {}) => call("Agent", { description: "Work", prompt: "Work", ...more });
-const isChild = ({ system }: ModelRequest): boolean => system.length > 0;
+const toolUse = (name: string, input = {}) => ({ type: "tool_use", id: `call${calls++}`, name, input }) as const;
+
+const freeModel: CallModel = (request) => {
+  const call = CALLS[moveFor(request)];
+  return { content: call ? [toolUse(call.name, call.input)] : "Done" };
+};
 
 function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }
 
-const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1] ?? 0;
-
 function boot(options: AgentOptions, callModel: CallModel): Agent {
   return createAgent({ ...options, agents: {}, agentLimits: { maxConcurrent: 10_000 }, deps: { callModel } });
 }
 
-/** From one request to the next: the parent's own after an ordinary call, or a new child's first. */
-async function cpuOf(options: AgentOptions, runs: number): Promise<number[]> {
-  const spans = { turn: [] as number[], start: [] as number[], end: [] as number[] };
-  let open: { kind: keyof typeof spans; since: number } | undefined;
-  const agent = boot(options, (request) => {
-    if (open) spans[open.kind].push(cpuMs() - open.since);
-    const turn = request.messages.length >> 1;
-    const kind = isChild(request) ? "end" : turn % 2 === 0 ? "turn" : "start";
-    open = turn < TURNS ? { kind, since: cpuMs() } : undefined;
-    return { content: !open || kind === "end" ? "Done" : [kind === "turn" ? call("noop") : startChild()] };
+/** From the start of one reply to that of the next: the parent's own after an ordinary call, or a new child's first. */
+async function cpuOf(options: AgentOptions, model: CallModel, runs: number): Promise<Record<Move, number[]>> {
+  const spans: Record<Move, number[]> = { turn: [], start: [], end: [], finish: [] };
+  let open: { readonly move: Move; readonly since: number } | undefined;
+  await using agent = boot(options, async (request, call) => {
+    const reply = await model(request, call);
+    const now = cpuMs();
+    if (open) spans[open.move].push(now - open.since);
+    open = { move: moveFor(request), since: now };
+    return reply;
   });
   for (let run = 0; run < runs; run++) await agent.run("Go");
-  await agent.close();
-  return Object.values(spans).map(median);
+  return spans;
 }
 
 /** The heap that each child holds while it waits for its model, with its entries in its parent's log. */
@@ -67,8 +63,8 @@ async function liveKilobytes(options: AgentOptions, children: number): Promise<n
   };
   const waiting: (() => void)[] = [];
   let [before, after] = [0, 0];
-  const agent = boot(options, async (request) => {
-    if (isChild(request)) {
+  await using agent = boot(options, async (request) => {
+    if (moveFor(request) === "end") {
       await new Promise<void>((resolve) => {
         if (waiting.push(resolve) < children) return;
         after = heap();
@@ -76,32 +72,39 @@ async function liveKilobytes(options: AgentOptions, children: number): Promise<n
       });
     } else if (request.messages.length === 1) {
       before = heap();
-      return { content: Array.from({ length: children }, () => startChild({ run_in_background: true })) };
+      return {
+        content: Array.from({ length: children }, () => toolUse("Agent", { ...TASK, run_in_background: true })),
+      };
     }
     return { content: "Done" };
   });
   await agent.run("Go");
-  await agent.close();
   return (after - before) / children / 1024;
 }
 
-const columns = [
-  "Ordinary turn, ms",
-  "Turn that starts a child, ms",
-  "The start, in turns",
-  "End it, ms",
-  "KB each of 50",
-  "KB each of 500",
-];
-console.log(`| | ${columns.join(" | ")} |\n|---|${"---|".repeat(columns.length)}`);
-for (const { name, options, runs } of SETUPS) {
-  await cpuOf(options, runs);
-  const [turn = 0, start = 0, end = 0] = await cpuOf(options, runs);
-  await liveKilobytes(options, 50);
-  const kilobytes = [await liveKilobytes(options, 50), await liveKilobytes(options, 500)].map((value) =>
-    value.toFixed(0),
-  );
-  const cells = [turn.toFixed(3), start.toFixed(3), ((start - turn) / turn).toFixed(2), end.toFixed(3), ...kilobytes];
-  console.log(`| ${name} | ${cells.join(" | ")} |`);
+using folder = scratchFolder();
+const api = fork(new URL("agents/api.ts", import.meta.url));
+const [anthropic] = await once(api, "message");
+const client = anthropicModel(anthropic);
+const inMemory = { tools: [noop, ...codingTools()] };
+const onDisk = { ...inMemory, store: fileStore(folder.path) };
+
+header("CPU ms", "An ordinary turn", "A turn that starts a child", "The start, in turns", "Ending it");
+for (const [name, options, model, runs] of [
+  ["A free model", inMemory, freeModel, 200],
+  ["A free model, on the file store", onDisk, freeModel, 5],
+  ["Over HTTP", inMemory, client, 20],
+  ["Over HTTP, on the file store", onDisk, client, 5],
+] as const) {
+  await cpuOf(options, model, runs);
+  const spans = await cpuOf(options, model, runs);
+  const [turn, start] = [median(spans.turn), median(spans.start)];
+  row(name, turn, start, (start - turn) / turn, median(spans.end));
 }
-rmSync(folder, { recursive: true });
+api.disconnect();
+
+header("KB of heap", "Each of 50 live children", "Each of 500");
+for (const [name, options] of Object.entries({ "In memory": inMemory, "On the file store": onDisk })) {
+  await liveKilobytes(options, 50);
+  row(name, await liveKilobytes(options, 50), await liveKilobytes(options, 500));
+}
