@@ -10,7 +10,7 @@ import { RuleList } from "./rule-list.js";
 import { blockedOutside, criticalRemoval, planViolation, protectedWrite } from "./safeguards.js";
 import type { Situation } from "./situation.js";
 
-interface Setting {
+export interface Setting {
   readonly rules: Rules;
   readonly layers: readonly ConfigLayer[];
   readonly mode: PermissionMode;

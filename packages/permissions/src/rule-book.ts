@@ -25,6 +25,7 @@ export interface Match {
 }
 
 const BEHAVIORS = ["deny", "ask", "allow"] as const;
+const NO_RULES: Rules = { allow: [], ask: [], deny: [] };
 
 /** Finds the rules in force for a run. Each list is compiled once. */
 export class RuleBook {
@@ -42,6 +43,7 @@ export class RuleBook {
   }
 
   rulesOf(run: RunScope, layers: readonly ConfigLayer[] = configOf(run)): Rules {
+    if (!hasRules(run, layers)) return NO_RULES;
     const rules: Record<Behavior, Source[]> = { allow: [], ask: [], deny: [] };
     const isLocked = layers.some(
       ({ source, settings }) => source === "managed" && settings?.allowManagedPermissionRulesOnly,
@@ -94,8 +96,18 @@ export class RuleBook {
   }
 }
 
-export function lacksPathMatcher({ allow, ask, deny }: Rules): boolean {
-  return [...deny, ...ask, ...allow].some(({ list }) => list.needsPaths);
+function hasRules({ view, parent }: RunScope, layers: readonly ConfigLayer[]): boolean {
+  if (view.state(history).saved || listsRules(view.setup) || layers.some(listsRules)) return true;
+  return parent !== undefined && hasRules(parent, configOf(parent));
+}
+
+function listsRules(holder: { readonly permissions?: PermissionRules | undefined } | undefined): boolean {
+  const rules = holder?.permissions;
+  return Boolean(rules?.allow || rules?.ask || rules?.deny);
+}
+
+export function lacksPathMatcher(rules: Rules): boolean {
+  return rules !== NO_RULES && BEHAVIORS.some((behavior) => rules[behavior].some(({ list }) => list.needsPaths));
 }
 
 export function firstMatch(

@@ -1,4 +1,5 @@
 import type { LogEntry, RunScope } from "@halyard/core";
+import { sharedEnds } from "./shared-ends.js";
 
 /** How `session.rewindFiles` reaches the files that a tool has changed. `undefined` stands for no file. */
 export interface RewindableFiles {
@@ -35,11 +36,7 @@ export async function saveCheckpoint(run: RunScope, { toolName, path, ...change 
   let keeper = run;
   while (keeper.parent && !keeper.parent.hasEnded) keeper = keeper.parent;
   const { before: old = EMPTY, after: fresh = EMPTY } = change;
-  const shortest = Math.min(old.length, fresh.length);
-  let head = 0;
-  let tail = 0;
-  while (head < shortest && old[head] === fresh[head]) head++;
-  while (head + tail < shortest && old[old.length - tail - 1] === fresh[fresh.length - tail - 1]) tail++;
+  const { head, tail } = sharedEnds(old, fresh);
 
   const [before, after] = await Promise.all([digestOf(change.before), digestOf(change.after)]);
   const replaced = old.subarray(head, old.length - tail);
