@@ -23,8 +23,8 @@ const spy = vi.hoisted(() => {
   };
   return spy;
 });
-vi.mock("node:fs", async (real) => spy.watching(await real(), ["mkdirSync", "renameSync", "rmdirSync", "readdirSync"]));
-vi.mock("node:fs/promises", async (real) => spy.watching(await real(), ["open", "rename", "rm"]));
+vi.mock("node:fs", async (real) => spy.watching(await real(), ["renameSync", "rmdirSync", "readdirSync"]));
+vi.mock("node:fs/promises", async (real) => spy.watching(await real(), ["open", "mkdir", "rename", "rm"]));
 
 const STATUSES = ["idle", "running", "completed", "paused", "aborted", "limit_reached", "failed"];
 const tenant = "acme";

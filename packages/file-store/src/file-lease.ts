@@ -1,4 +1,4 @@
-import { closeSync, constants, existsSync, linkSync, openSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { constants, existsSync, linkSync, renameSync, utimesSync } from "node:fs";
 import { copyFile, type FileHandle, open, rename, truncate } from "node:fs/promises";
 import { basename, join } from "node:path";
 import {
@@ -135,13 +135,13 @@ export class FileLease implements Lease {
     this.#handle = await open(draft, "ax", OWNER_ONLY_FILE);
     await makeFolder(folder);
     // The key needs no draft: it is read only once there is a log, and every writer puts the same bytes in it.
-    const descriptor = openSync(key, constants.O_WRONLY | constants.O_CREAT, OWNER_ONLY_FILE);
-    try {
-      writeFileSync(descriptor, JSON.stringify({ tenant: session.tenant, id: session.id }));
-    } finally {
-      closeSync(descriptor);
-    }
-    await Promise.all([appendSynced(this.#handle, text), sync(key), this.#makeFindable(parentId)]);
+    const keyFile = await open(key, constants.O_WRONLY | constants.O_CREAT, OWNER_ONLY_FILE);
+    const keyText = JSON.stringify({ tenant: session.tenant, id: session.id });
+    await Promise.all([
+      appendSynced(this.#handle, text),
+      appendSynced(keyFile, keyText).finally(() => keyFile.close()),
+      this.#makeFindable(parentId),
+    ]);
     renameSync(draft, log);
     await sync(folder);
   }

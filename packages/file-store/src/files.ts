@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { closeSync, fsync, mkdirSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { open, rename, rm } from "node:fs/promises";
+import { closeSync, fsync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { AgentError } from "@halyard/core";
@@ -59,7 +59,7 @@ export function isMissing(path: string): boolean {
 }
 
 // Small reads and changes of names are synchronous: in the page cache they cost less than one trip to
-// the thread pool. Whatever waits for the disk is not.
+// the thread pool. Making a file or a folder, or waiting for the disk, can take far longer, and is not.
 export function namesIn(folder: string): string[] {
   if (isMissing(folder)) return [];
   try {
@@ -109,8 +109,8 @@ export async function despiteDeletion<Result>(write: () => Promise<Result>): Pro
 }
 
 export async function makeFolder(path: string): Promise<void> {
-  const firstMade = mkdirSync(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  if (firstMade === undefined) return;
+  const firstMade = isMissing(path) && (await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER }));
+  if (!firstMade) return;
   for (let made = path; made.length >= firstMade.length; made = dirname(made)) await sync(dirname(made));
 }
 

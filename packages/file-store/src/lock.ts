@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, renameSync, rmdirSync, statSync } from "node:fs";
-import { readdir, rename, utimes } from "node:fs/promises";
+import { existsSync, renameSync, rmdirSync, statSync } from "node:fs";
+import { mkdir, readdir, rename, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -97,8 +97,7 @@ async function claim(
 
 function createLock(path: string, holder: string): Promise<boolean> {
   return withDraft(dirname(path), async (draft) => {
-    mkdirSync(draft, { recursive: true, mode: OWNER_ONLY_FOLDER });
-    mkdirSync(join(draft, holder), OWNER_ONLY_FOLDER);
+    await mkdir(join(draft, holder), { recursive: true, mode: OWNER_ONLY_FOLDER });
     // A file browser may have left this behind, and the rename needs the folder to be empty.
     if (existsSync(path)) await remove(join(path, ".DS_Store"));
     return succeedsNow(() => renameSync(draft, path), ...FOLDER_IN_USE);
