@@ -24,6 +24,22 @@ const ownSpend = (events) =>
   events.filter(({ type, origin }) => origin === "model" || type === "attempt_discarded").map(({ costUsd }) => costUsd);
 const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
+test.each([
+  [{}, {}, "claude-haiku-5-5"],
+  [{ model: "inherit" }, {}, "claude-sonnet-5-6"],
+  [{ model: "haiku" }, { model: "inherit" }, "claude-sonnet-5-6"],
+])("CLAUDE_CODE_SUBAGENT_MODEL comes after the type's %j and the call's %j", async (type, input, expected) => {
+  const { agent, model } = scriptedAgent(
+    byPrompt({
+      Root: [startsAgent("Work", { subagent_type: "worker", ...input }), says("Done.")],
+      Work: [says("Ok.")],
+    }),
+    { env: { CLAUDE_CODE_SUBAGENT_MODEL: "haiku" }, agents: { worker: { description: "Works", prompt: "", ...type } } },
+  );
+  await agent.run("Root");
+  expect(requestsOf(model, "Work")[0].model).toBe(expected);
+});
+
 test("a child has its own prompt, tools and model, and its report and cost come back", async () => {
   const { agent, model, events } = scriptedAgent(
     byPrompt({

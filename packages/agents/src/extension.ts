@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { EntryDraft, Extension, PromptSection, RunScope } from "@halyard/core";
-import { afterRun, beforeRun, beforeStop, inventory, on, promptSections, reminder } from "@halyard/core";
+import { afterRun, andThen, beforeRun, beforeStop, inventory, on, promptSections, reminder } from "@halyard/core";
 import { backgroundTaskTools, tools } from "@halyard/tools";
 import { agentTool } from "./agent-tool.js";
 import { BILL_KEY_PREFIX } from "./bill.js";
@@ -20,8 +20,7 @@ export function agentsExtension(subagents: Subagents): Extension {
   const isOffered = (run: RunScope): boolean =>
     host.agentTypes(run) !== undefined || run.handlers(offersAgents).some((offers) => offers(run));
 
-  async function listing(run: RunScope): Promise<string | undefined> {
-    if (!isOffered(run) || !(await host.hasTool(AGENT_TOOL, run))) return undefined;
+  function listing(run: RunScope): string {
     const lines = subagents
       .types(run)
       .filter(({ name }) => mayStart(name, run))
@@ -29,7 +28,9 @@ export function agentsExtension(subagents: Subagents): Extension {
     // Descriptions come from files, and must not close the reminder that they stand in.
     return `Values of subagent_type for the Agent tool:\n${lines.join("\n").replace(/<(?=\/?system-reminder)/gi, "‹")}`;
   }
-  const sections: PromptSection[] = [{ name: "agent types", placement: "reminder", refresh: "run", render: listing }];
+  const render: PromptSection["render"] = (run) =>
+    andThen(isOffered(run) && host.hasTool(AGENT_TOOL, run), (hasTool) => (hasTool ? listing(run) : undefined));
+  const sections: PromptSection[] = [{ name: "agent types", placement: "reminder", refresh: "run", render }];
 
   async function reattach(isResumed: boolean, run: RunScope): Promise<EntryDraft[]> {
     return [...(await subagents.background(run).open(isResumed)), ...(isResumed ? [] : strayWorktrees(run))];

@@ -63,7 +63,7 @@ export interface SubagentHost {
   standIn(session: SessionKey, layer: ConfigLayer, work: (run: RunScope) => Promise<RunSummary>): Promise<RunSummary>;
   /** Whether the host lets the project's own files run programs. */
   isTrusted(run: RunScope): boolean;
-  hasTool(name: string, run: RunScope): Promise<boolean>;
+  hasTool(name: string, run: RunScope): Awaitable<boolean>;
   permissionMode(run: RunScope): PermissionMode;
   preloadSkills(
     names: readonly string[],

@@ -22,28 +22,27 @@ export interface ChildOrder
   readonly tools?: readonly string[] | undefined;
 }
 
-/** Strongest first. A host can replace a built-in type, and a project that it does not trust cannot. */
-function candidates(host: SubagentHost, run: RunScope): AgentType[] {
-  const given = host.agentTypes(run) ?? [];
-  const rank = ({ source, isTrusted }: AgentType): number => (source === "managed" ? 0 : isTrusted ? 1 : 2);
-  return [...given, ...BUILT_IN_TYPES].sort((a, b) => rank(a) - rank(b));
+/** A host can replace a built-in type, and a project that it does not trust cannot. */
+function rank({ source, isTrusted }: AgentType): number {
+  return source === "managed" ? 0 : isTrusted ? 1 : 2;
 }
 
-/** The strongest of each name, in the order of their names. */
-export function typesOf(host: SubagentHost, run: RunScope): AgentType[] {
-  const byName = new Map(
-    candidates(host, run)
-      .reverse()
-      .map((type) => [type.name, type]),
-  );
-  return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+/** The strongest of each name, in the order of their names. They hold for a whole tree of runs. */
+export function typesOf(host: SubagentHost, run: RunScope): readonly AgentType[] {
+  return run.root.local(typesOf, (root) => {
+    const weakestFirst = [...(host.agentTypes(root) ?? []), ...BUILT_IN_TYPES]
+      .sort((a, b) => rank(a) - rank(b))
+      .reverse();
+    const byName = new Map(weakestFirst.map((type) => [type.name, type]));
+    return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  });
 }
 
 function typeNamed(host: SubagentHost, name: string, run: RunScope): AgentType {
-  const type = candidates(host, run).find((candidate) => candidate.name === name);
+  const types = typesOf(host, run);
+  const type = types.find((candidate) => candidate.name === name);
   if (type) return type;
-  const known = typesOf(host, run).map((candidate) => candidate.name);
-  throw new Error(`There is no agent type "${name}". The types are: ${known.join(", ")}.`);
+  throw new Error(`There is no agent type "${name}". The types are: ${types.map((known) => known.name).join(", ")}.`);
 }
 
 export function mayNest({ limits }: SubagentHost, depth = 0): boolean {
@@ -93,7 +92,8 @@ function settingsFor(type: AgentType, order: ChildOrder, run: RunScope): Request
   const current = { ...run.settings, ...run.view.run?.settings };
   // Another model or effort would forfeit the parent's cache, and with it the point of a fork.
   if (type === FORK) return current;
-  const model = run.deps.resolveModel(order.model ?? type.model ?? "inherit", current.model);
+  const wanted = order.model ?? type.model ?? (run.env.CLAUDE_CODE_SUBAGENT_MODEL || "inherit");
+  const model = run.deps.resolveModel(wanted, current.model);
   return { ...run.settings, model, effort: order.effort ?? type.effort ?? current.effort };
 }
 

@@ -32,7 +32,7 @@ export class Subagents {
     return requestFor(this.host, order, run);
   }
 
-  types(run: RunScope): AgentType[] {
+  types(run: RunScope): readonly AgentType[] {
     return typesOf(this.host, run);
   }
 

@@ -10,6 +10,7 @@ import type {
 } from "@halyard/agents";
 import {
   afterRun,
+  andThen,
   beforeRun,
   beforeStop,
   delegate,
@@ -154,7 +155,7 @@ export async function subagentsOf(wiring: Wiring): Promise<Subagents> {
     runChild: (child) => hub.runChild(child),
     standIn: (session, layer, work) => hub.rehearse(session, work, [layer]),
     isTrusted: (run) => projects?.of(run).isTrusted ?? options.trustProject === true,
-    hasTool: async (toolName, run) => (await wiring.tools.find(toolName, run)) !== undefined,
+    hasTool: (toolName, run) => andThen(wiring.tools.find(toolName, run), (tool) => tool !== undefined),
     permissionMode: (run) => modeOf(run),
     preloadSkills: (names, run) => preloadSkills(wiring, names, run),
     userFolder: (run) => (options.settingSources?.includes("user") ? projects?.of(run).roots.user : undefined),
