@@ -275,6 +275,63 @@ describe.runIf(hasBubblewrap || sharedData)("files", () => {
     expect([existsSync(join(cwd, ".envrc")), readlinkSync(join(cwd, ".mcp.json"))]).toEqual([false, "real.json"]);
   });
 
+  const COMMIT = "echo new > new && git add new && git -c user.name=A -c user.email=a@example.com commit -qm Added";
+  const git = (cwd, ...args) => execFileSync("git", args, { cwd, encoding: "utf8" }).trim();
+
+  test.each([[false], [true]])(
+    "a linked worktree commits and reaches nothing else (main is writable: %s)",
+    async (isOpen) => {
+      const main = repository({ file: "old" });
+      const [cwd, other] = ["own", "other"].map((name) => join(main, ".claude/worktrees", name));
+      for (const path of [cwd, other]) git(main, "worktree", "add", "-q", path);
+      const closed = [
+        ...["hooks/pre-commit", "config", "worktrees/other/HEAD", "worktrees/own/commondir", "worktrees/own/gitdir"],
+        ...["../.claude/settings.json", "../.claude/worktrees/other/file", "../.claude/worktrees/own/.git"],
+        ...(isOpen ? [] : ["HEAD", "index", "../file"]),
+      ];
+      const scripts = [COMMIT, `touch ${main}/.git/worktrees/own/config.worktree`];
+      const { outputs, failed } = await runScripts(
+        [...scripts, ...closed.map((path) => `echo >> ${main}/.git/${path}`)],
+        {
+          cwd,
+          sandbox: { filesystem: { allowWrite: isOpen ? [main] : [] } },
+        },
+      );
+      expect(failed).toEqual([false, false, ...closed.map(() => true)]);
+      expect(outputs[0]).not.toMatch(/error|fatal/);
+      expect(git(main, "log", "-1", "--format=%s", "own")).toBe("Added");
+      expect(existsSync(join(main, ".git/worktrees/own/config.worktree"))).toBe(false);
+    },
+  );
+
+  test.each([
+    ["a child's", { agents: {} }, [startsAgent("Commit", { isolation: "worktree" })], []],
+    ["the session's", { worktrees: {} }, undefined, [callsTool("EnterWorktree")]],
+  ])("commits work in %s worktree", async (_, options, delegating, entering) => {
+    const cwd = repository({ file: "old" });
+    const scripts = {
+      Root: [...(delegating ?? []), says("Done.")],
+      Commit: [...entering, callsTool("Bash", { command: COMMIT }), says("Done.")],
+    };
+    const { agent } = scriptedAgent(byPrompt(scripts), {
+      cwd,
+      tools: codingTools(),
+      sandbox: { enabled: true },
+      ...options,
+    });
+    await agent.run(delegating ? "Root" : "Commit");
+    expect(git(cwd, "log", "--all", "--format=%s")).toMatch("Added");
+    expect(existsSync(join(cwd, "new"))).toBe(false);
+  });
+
+  test("a .git file that names another's repository opens nothing", async () => {
+    const main = repository({ file: "old" });
+    git(main, "worktree", "add", "-q", join(tempFolder(), "real"));
+    const cwd = tempFolder({ ".git": `gitdir: ${main}/.git/worktrees/real\n` });
+    const { failed } = await runScripts([`touch ${main}/.git/refs/x`, `touch ${main}/.git/worktrees/real/x`], { cwd });
+    expect(failed).toEqual([true, true]);
+  });
+
   test("a link that a command plants opens nothing", async () => {
     const outside = tempFolder({ key: "SECRET" });
     const sandbox = { filesystem: { allowWrite: ["build"], denyRead: [`${outside}/key`], allowRead: ["docs"] } };

@@ -3,6 +3,7 @@ import { mkdir, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { PathPattern, RuledPaths } from "@halyard/tools";
 import type { FilePolicy } from "./file-policy.js";
+import { linkedWorktreeAt } from "./linked-worktree.js";
 import type { PathFinder } from "./path-finder.js";
 import type { ScratchPaths } from "./scratch.js";
 
@@ -80,7 +81,20 @@ export async function layoutOf(
   const protectedPaths = [...writable, ...home]
     .filter(({ isDirectory }) => isDirectory)
     .map(({ given, path }) => protectedIn(path, protectedNames, policy.workingDirectories.includes(given)));
-  const guarded = (await Promise.all([pathsOf(policy.denyWrite), ruled(policy.unwritable), ...protectedPaths])).flat();
+  const worktrees = writable.flatMap(({ given, path }) =>
+    policy.workingDirectories.includes(given) ? (linkedWorktreeAt(path) ?? []) : [],
+  );
+  // These can lie in the `.claude` and the `.git` of another checkout, and are writable all the same.
+  const lifted = existing(
+    worktrees.flatMap(({ writable }) => writable).filter((path) => !policy.unwritable.covers(path)),
+  );
+  const controls = worktrees.flatMap(({ controls }) => controls);
+  const denied = await pathsOf(policy.denyWrite);
+  const guarded = [
+    ...denied,
+    ...controls,
+    ...(await Promise.all([ruled(policy.unwritable), ...protectedPaths])).flat(),
+  ];
   const readOnly = existing(guarded);
   const hidden = existing(await pathsOf(policy.denyRead));
   const reopened = existing(await pathsOf(policy.allowRead));
@@ -88,7 +102,9 @@ export async function layoutOf(
   const readable = reopened.filter((place) => !isPlanted(place, wanted));
 
   const depth = {
-    writable: depthIn(writable),
+    writable: depthIn([...writable, ...lifted]),
+    lifted: depthIn(lifted),
+    denied: depthIn(existing(denied)),
     readOnly: depthIn(readOnly),
     hidden: depthIn(hidden),
     readable: depthIn(readable),
@@ -97,10 +113,11 @@ export async function layoutOf(
   const accessTo = (path: string): Zone["access"] => {
     if (isWithin(path, folder)) return isWithin(path, temporary) ? "write" : "none";
     if (depth.secret(path) > 0 || depth.hidden(path) > depth.readable(path)) return "none";
-    return depth.writable(path) > 0 && depth.readOnly(path) === 0 ? "write" : "read";
+    const isGuarded = depth.denied(path) > 0 || depth.readOnly(path) > depth.lifted(path);
+    return depth.writable(path) > 0 && !isGuarded ? "write" : "read";
   };
   const own = [folder, temporary].map((path) => ({ path, isDirectory: true }));
-  const zones = zonesOf([...writable, ...readOnly, ...hidden, ...readable, ...secret, ...own], accessTo);
+  const zones = zonesOf([...writable, ...lifted, ...readOnly, ...hidden, ...readable, ...secret, ...own], accessTo);
   if (zones.length > MAX_ZONES) {
     throw new Error(
       `The rules cover ${zones.length} separate paths, and the sandbox holds ${MAX_ZONES}. Name their folders instead.`,
