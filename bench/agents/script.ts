@@ -1,6 +1,6 @@
 import type { JsonObject } from "halyard/core";
 
-export const TURNS = 20;
+const TURNS = 20;
 export const TASK = { description: "Work", prompt: "Work" };
 
 /** What a reply leads to: an ordinary turn, the start of a child, the end of one, or the end of the run. */

@@ -38,6 +38,8 @@ export class BackgroundAgents {
   readonly #run: RunScope;
   readonly #runChild: RunChild;
   readonly #live = new Map<string, Live>();
+  #idsByName: Map<string | undefined, string> | undefined;
+  #onChildEnded: (() => void) | undefined;
   #isClosing = false;
 
   constructor(run: RunScope, runChild: RunChild) {
@@ -102,14 +104,14 @@ export class BackgroundAgents {
     const run = this.#run;
     while (!run.signal.aborted && this.#live.size > 0) {
       if (hasNews(run)) return { reason: "queued_input" };
-      const working = [...this.#live.values()].filter(({ approvals }) => !approvals);
-      if (working.length === 0) return { status: "paused", reason: "approval_required" };
+      if (!this.#isAnyAtWork()) return { status: "paused", reason: "approval_required" };
       const woken = deferred();
+      this.#onChildEnded = woken.resolve;
       const cleanUps = [
         run.subscribe(({ type }) => type === "input_queued" && woken.resolve()),
         onAbort(run.signal, () => woken.resolve()),
       ];
-      await Promise.race([woken.promise, ...working.map(({ ended }) => ended)]);
+      await woken.promise;
       for (const cleanUp of cleanUps) cleanUp();
     }
     return hasNews(run) ? { reason: "queued_input" } : undefined;
@@ -136,6 +138,7 @@ export class BackgroundAgents {
     const { request, toolUseId = request.id } = logged;
     const { id, description } = request;
     const written = run.append(recorded(logged));
+    this.#idsByName?.set(request.name, id);
     if (this.#isClosing) return written;
     const controller = new AbortController();
     const stopFollowing = onAbort(run.signal, () => controller.abort());
@@ -149,7 +152,10 @@ export class BackgroundAgents {
         this.#live.delete(id);
         run.stop({ status: "failed", reason: "extension_failed", message: messageOf(error), cause: error });
       })
-      .finally(stopFollowing);
+      .finally(() => {
+        stopFollowing();
+        this.#onChildEnded?.();
+      });
     const live: Live = { controller, ended };
     this.#live.set(id, live);
     BackgroundTasks.of(run).add({
@@ -221,9 +227,15 @@ export class BackgroundAgents {
     return { request: { ...request, prompt, requestId: this.#run.deps.newId(), answers: undefined }, toolUseId };
   }
 
+  #isAnyAtWork(): boolean {
+    for (const { approvals } of this.#live.values()) if (!approvals) return true;
+    return false;
+  }
+
   #find(nameOrId: string): Logged | undefined {
-    const byId = this.#run.view.values.get(KEY_PREFIX + nameOrId) as Logged | undefined;
-    return byId ?? this.#logged().find(({ request }) => request.name === nameOrId);
+    const byId = (id: string | undefined): unknown => this.#run.view.values.get(KEY_PREFIX + id);
+    this.#idsByName ??= new Map(this.#logged().map(({ request }) => [request.name, request.id]));
+    return (byId(nameOrId) ?? byId(this.#idsByName.get(nameOrId))) as Logged | undefined;
   }
 
   #logged(): Logged[] {

@@ -20,15 +20,20 @@ const MAX_WAIT_MS = 600_000;
 /** A session's tasks in this process. */
 export class BackgroundTasks implements Resource {
   readonly #tasks = new Map<string, BackgroundTask>();
+  readonly #ended: BackgroundTask[] = [];
 
   static of(run: RunScope): BackgroundTasks {
     return run.resources.use("background-tasks", () => new BackgroundTasks());
   }
 
   add(task: BackgroundTask): void {
-    const ended = [...this.#tasks.values()].filter((earlier) => !earlier.isRunning());
-    for (const { id } of ended.slice(0, -MAX_ENDED_TASKS_KEPT)) this.#tasks.delete(id);
     this.#tasks.set(task.id, task);
+    void task.ended.then(() => {
+      if (this.#ended.push(task) <= MAX_ENDED_TASKS_KEPT) return;
+      const oldest = this.#ended.shift() as BackgroundTask;
+      // A subagent that waits for an approval, or has been woken, is still wanted under its id.
+      if (this.#tasks.get(oldest.id) === oldest && !oldest.isRunning()) this.#tasks.delete(oldest.id);
+    });
   }
 
   get(id: string): BackgroundTask {
