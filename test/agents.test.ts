@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createAgent, memoryStore } from "halyard";
 import { codingTools } from "halyard/coding";
-import { deferred } from "halyard/core";
+import { deferred, delegate, firstAnswer, input as inputPoint, on } from "halyard/core";
 import { callsTool, fakeClock, says, together } from "halyard/testing";
 import { expect, test, vi } from "vitest";
 import { byPrompt, requestsOf, startsAgent, textIn } from "./support/agents.js";
@@ -440,6 +440,19 @@ test("five forks of a 100K-token parent share its prefix, and read 95% of their 
   }
   expect(api.rejections).toEqual([]);
   expect(result.costUsd).toBeCloseTo(sum(ownSpend(events)), 10);
+});
+
+test("a fork that starts before its parent's first request has the parent's prompt", async () => {
+  const forkFirst = on(inputPoint, async (_, run) => {
+    const order = { agentType: "fork", description: "Look", prompt: "Look" };
+    if (!run.parent) await firstAnswer(run.handlers(delegate), order, run);
+  });
+  const { agent, model } = scriptedAgent(() => says("Done."), {
+    systemPrompt: "Be careful.",
+    extensions: [{ name: "fork-first", handlers: [forkFirst] }],
+  });
+  await agent.run("Root");
+  expect(model.requests.map(({ system }) => system[0]?.text)).toEqual(["Be careful.", "Be careful."]);
 });
 
 test("a fork reads its parent's stored results, and its limits apply at execution", async () => {

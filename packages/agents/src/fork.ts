@@ -29,6 +29,8 @@ async function historyUpTo(parent: RunScope, forkedAt: number): Promise<EntryDra
   const history: EntryDraft[] = [];
   let calls: readonly ToolUseBlock[] = [];
   let attempt = 0;
+  // The store must have caught up with the view.
+  if (!parent.hasEnded) await parent.append();
   for await (const entry of entriesOf(parent)) {
     if (entry.seq > forkedAt) break;
     history.push(...inherited(entry));

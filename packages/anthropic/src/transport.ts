@@ -2,9 +2,6 @@ import type { Agent, IncomingMessage, RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { ModelError, messageOf, onAbort } from "@halyard/core";
 
-/** Below this, one write costs less than several. */
-const SINGLE_WRITE_BYTES = 16 * 1024;
-
 /** An address with its headers, to which bodies are posted through Node's global HTTP agent. */
 export class Endpoint {
   readonly #url: URL;
@@ -42,7 +39,6 @@ export class Endpoint {
         "close",
         onAbort(signal, () => outgoing.destroy(new Error("The request was aborted."))),
       );
-      if (length < SINGLE_WRITE_BYTES) return void outgoing.end(Buffer.concat(pieces, length));
       outgoing.cork();
       for (const piece of pieces) outgoing.write(piece);
       outgoing.end();

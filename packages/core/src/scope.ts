@@ -76,7 +76,8 @@ export class RunScope {
     this.parent = params.parent;
     this.signal = this.#controller.signal;
     this.onClose(onAbort(params.signal, () => this.stop({ status: "aborted", reason: "aborted" })));
-    for (const observer of this.handlers(observe)) this.subscribe((event) => this.#tell(observer, event));
+    const observers = this.handlers(observe);
+    if (observers.length > 0) this.subscribe((event) => this.#tell(observers, event));
   }
 
   /** The run that the host started, from which this one descends. */
@@ -149,12 +150,14 @@ export class RunScope {
     this.#cleanUps.clear();
   }
 
-  #tell(observer: (event: AgentEvent, run: RunScope) => void, event: AgentEvent): void {
-    try {
-      observer(event, this);
-    } catch (error) {
-      if (event.type === "warning") return;
-      this.emit(warning("listener_failed", `A listener threw on ${event.type}: ${messageOf(error)}`));
+  #tell(observers: readonly ((event: AgentEvent, run: RunScope) => void)[], event: AgentEvent): void {
+    for (let at = 0; at < observers.length; at++) {
+      try {
+        observers[at]?.(event, this);
+      } catch (error) {
+        if (event.type === "warning") continue;
+        this.emit(warning("listener_failed", `A listener threw on ${event.type}: ${messageOf(error)}`));
+      }
     }
   }
 }
