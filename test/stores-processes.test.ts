@@ -110,8 +110,11 @@ for (const [kind, isSkipped] of durableKinds) {
         const phasesBefore = recorded("phases").length;
         if (aim === "anywhere") await sleep(Math.random() * 150).then(worker.kill);
         expect(await work).toBe("SIGKILL");
-        const { sessions } = await store.list({ tenant: "" });
-        expect(await store.abandoned()).toEqual(sessions.filter(({ status }) => status === "running"));
+        // A database may still be carrying out the dead process's last append.
+        await vi.waitFor(async () => {
+          const { sessions } = await store.list({ tenant: "" });
+          expect(await store.abandoned()).toEqual(sessions.filter(({ status }) => status === "running"));
+        });
         landings.push(recorded("phases").slice(phasesBefore).at(-1));
       }
       expect(await (await start()).call("resume", "s", { writes: 0 })).toMatchObject({ status: "completed" });
