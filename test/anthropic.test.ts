@@ -63,6 +63,26 @@ test("our own transport, a host's fetch and an injected client all send the same
   expect(sent[0][1].messages.at(-1).content.at(-1).cache_control).toEqual({ type: "ephemeral" });
 });
 
+test.each([
+  ["a key", {}, {}],
+  ["a token", { apiKey: undefined, authToken: "token" }, {}],
+  ["a key that ends in a line break", { apiKey: "key\n" }, {}],
+  ["a key from the environment", { apiKey: undefined }, { ANTHROPIC_API_KEY: " key " }],
+  ["headers of the host's", { defaultHeaders: { "x-team": "a", accept: null } }, {}],
+  ["headers from the environment", {}, { ANTHROPIC_CUSTOM_HEADERS: "x-team: b" }],
+])("with %s, our own transport sends the headers that the SDK builds", async (_, anthropic, env) => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const { agent, api } = await httpAgent([says("Hi")], { anthropic });
+  await agent.run("Hi");
+
+  const client = new Anthropic({ ...api.anthropic, ...anthropic });
+  const { req } = await client.buildRequest({ method: "post", path: "/v1/messages", body: {} });
+  const meaningful = (headers) =>
+    headers.filter(([name]) => !/^(x-stainless-|host$|connection$|content-length$)/.test(name));
+  expect(meaningful(Object.entries(api.headers[0]).sort())).toEqual(meaningful([...req.headers]));
+});
+
 test("msw intercepts requests, and rate-limit headers become an event", async () => {
   const headers = {
     "content-type": "text/event-stream",

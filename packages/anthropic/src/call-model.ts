@@ -1,6 +1,6 @@
 import type { ClientOptions } from "@anthropic-ai/sdk";
 import type { CallModel, ModelReply, StreamEvent } from "@halyard/core";
-import { betasFor } from "./host-betas.js";
+import { betasFor } from "./host-headers.js";
 import { modelTable } from "./models.js";
 import { OwnClient } from "./own-client.js";
 import type { HeaderReader } from "./rate-limits.js";

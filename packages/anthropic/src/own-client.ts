@@ -3,14 +3,15 @@ import { text } from "node:stream/consumers";
 import type { Anthropic, ClientOptions } from "@anthropic-ai/sdk";
 import { ModelError } from "@halyard/core";
 import { BodyEncoder } from "./body-encoder.js";
-import { betasFor } from "./host-betas.js";
+import { betasFor } from "./host-headers.js";
 import type { HeaderReader } from "./rate-limits.js";
 import { atMost, bodyOf, eventsOf, isEventStream, type Sent, WHOLE_REPLY_TIMEOUT_MS, wholeReply } from "./response.js";
 import { stockFetchCheck } from "./stock-fetch.js";
 import { Endpoint } from "./transport.js";
+import { usualHeaders } from "./usual-headers.js";
 import type { WireRequest } from "./wire-request.js";
 
-type Sdk = typeof import("@anthropic-ai/sdk/client");
+type Sdk = typeof import("@anthropic-ai/sdk/client") & typeof import("@anthropic-ai/sdk/version");
 
 const MAX_ERROR_BYTES = 1024 * 1024;
 
@@ -27,7 +28,11 @@ export class OwnClient {
   #needsNewConnection = false;
 
   static async load(options: ClientOptions): Promise<OwnClient> {
-    return new OwnClient(await import("@anthropic-ai/sdk/client"), options);
+    const [client, version] = await Promise.all([
+      import("@anthropic-ai/sdk/client"),
+      import("@anthropic-ai/sdk/version"),
+    ]);
+    return new OwnClient({ ...client, ...version }, options);
   }
 
   private constructor(sdk: Sdk, options: ClientOptions) {
@@ -50,7 +55,8 @@ export class OwnClient {
     if (!this.#isPlain || !this.#isStockFetch()) return this.#fetch(wire, pieces, signal);
 
     const kind = `${wire.params.stream} ${wire.betas}`;
-    const endpoint = this.#endpoints.get(kind) ?? (await this.#buildEndpoint(kind, wire));
+    const endpoint = this.#endpoints.get(kind) ?? (await this.#buildEndpoint(wire));
+    this.#endpoints.set(kind, endpoint);
     if (this.#needsNewConnection) endpoint.closeIdleConnections();
     this.#needsNewConnection = false;
     const onBroken = (): void => {
@@ -76,19 +82,24 @@ export class OwnClient {
     return replyIn(bodyOf(fetched), (name) => fetched.headers.get(name));
   }
 
-  #requestOptions(wire: WireRequest): { path: string; headers: Record<string, string | undefined>; timeout?: number } {
+  #requestOptions(wire: WireRequest): { path: string; headers: Record<string, string>; timeout?: number } {
+    const betas = betasFor(wire, this.#client);
     return {
       path: wire.betas.length > 0 ? "/v1/messages?beta=true" : "/v1/messages",
-      headers: { "content-type": "application/json", "anthropic-beta": betasFor(wire, this.#client)?.join(",") },
+      headers: { "content-type": "application/json", ...(betas && { "anthropic-beta": betas.join(",") }) },
       ...(!wire.params.stream && { timeout: this.#timeoutMs ?? WHOLE_REPLY_TIMEOUT_MS }),
     };
   }
 
-  async #buildEndpoint(kind: string, wire: WireRequest): Promise<Endpoint> {
-    const { req, url, timeout } = await this.#client.buildRequest({ method: "post", ...this.#requestOptions(wire) });
-    const endpoint = new Endpoint(url, req.headers, timeout);
-    this.#endpoints.set(kind, endpoint);
-    return endpoint;
+  async #buildEndpoint(wire: WireRequest): Promise<Endpoint> {
+    const client = this.#client;
+    const options = this.#requestOptions(wire);
+    // For a whole reply, the SDK also tells the server how long it will wait.
+    const usual = wire.params.stream ? usualHeaders(client, this.#sdk.VERSION) : undefined;
+    if (usual)
+      return new Endpoint(client.buildURL(options.path, null), { ...usual, ...options.headers }, client.timeout);
+    const { req, url, timeout } = await client.buildRequest({ method: "post", ...options });
+    return new Endpoint(url, Object.fromEntries(req.headers), timeout);
   }
 
   /** The error that the SDK itself would have thrown. */

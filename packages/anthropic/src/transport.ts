@@ -9,11 +9,11 @@ export class Endpoint {
   readonly #headers: Readonly<Record<string, string>>;
   readonly #timeoutMs: number;
 
-  constructor(url: string, headers: Headers, timeoutMs: number) {
+  constructor(url: string, headers: Readonly<Record<string, string>>, timeoutMs: number) {
     this.#url = new URL(url);
     const { protocol, hostname, port, path } = urlToHttpOptions(this.#url);
     this.#options = { protocol, hostname, port, path, method: "POST" };
-    this.#headers = Object.fromEntries(headers);
+    this.#headers = headers;
     this.#timeoutMs = timeoutMs;
   }
 

@@ -1,10 +1,15 @@
 import { isRecord } from "@halyard/core";
 import type { WireRequest } from "./wire-request.js";
 
-/** The betas in a client's `defaultHeaders`, which a request's own `anthropic-beta` header would replace. */
-function hostBetas(client: object): string[] {
+/** A client's `defaultHeaders`, with those of ANTHROPIC_CUSTOM_HEADERS, in any of the shapes that the SDK takes. */
+export function hostHeaders(client: object): unknown {
   const options: unknown = Reflect.get(client, "_options");
-  const given = isRecord(options) ? options.defaultHeaders : undefined;
+  return isRecord(options) ? options.defaultHeaders : undefined;
+}
+
+/** The betas among them, which a request's own `anthropic-beta` header would replace. */
+function hostBetas(client: object): string[] {
+  const given = hostHeaders(client);
   // The SDK wraps the headers once it has merged them with ANTHROPIC_CUSTOM_HEADERS.
   const headers: object = Object(isRecord(given) && given.values instanceof Headers ? given.values : given);
   const entries = Symbol.iterator in headers ? [...(headers as Iterable<[string, unknown]>)] : Object.entries(headers);
