@@ -26,10 +26,13 @@ export function recordModel(file: string | URL, live: CallModel, options: Secret
   const recent: { readonly of: number; readonly parts: readonly string[] }[] = [];
 
   function begin(parts: readonly string[]): Exchange {
-    const repeats = recent
-      .map((earlier) => ({ of: earlier.of, parts: sharedParts(parts, earlier.parts) }))
-      .sort((a, b) => b.parts - a.parts)[0];
-    const exchange: Exchange = repeats?.parts ? { repeats, request: parts.slice(repeats.parts) } : { request: parts };
+    let repeats: Exchange["repeats"];
+    for (const earlier of recent.toReversed()) {
+      // One that is no longer than the best match so far cannot beat it.
+      const shared = earlier.parts.length > (repeats?.parts ?? 0) ? sharedParts(parts, earlier.parts) : 0;
+      if (shared > (repeats?.parts ?? 0)) repeats = { of: earlier.of, parts: shared };
+    }
+    const exchange: Exchange = repeats ? { repeats, request: parts.slice(repeats.parts) } : { request: parts };
     if (recent.push({ of: exchanges.length, parts }) > LOOK_BACK) recent.shift();
     exchanges.push(exchange);
     return exchange;
