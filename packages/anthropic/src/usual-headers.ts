@@ -6,7 +6,7 @@ const API_VERSION = "2026-10-21";
 
 /**
  * What the SDK would send for a client that has a key and no headers of its own, less its telemetry; else
- * `undefined`. Asking the SDK loads all of `fetch`, which takes as long as the rest of Halyard's start.
+ * `undefined`. Asking the SDK loads all of `fetch`, which takes about as long as loading Halyard.
  */
 export function usualHeaders(client: Anthropic, sdkVersion: string): Record<string, string> | undefined {
   const key = client.apiKey ?? client.authToken ?? "";

@@ -9,7 +9,7 @@ export interface RunState {
   readonly hasPrompt: boolean;
   readonly turns: number;
   readonly charge: Charge;
-  /** By purpose, of which each subagent is one. It grows in place, so that a charge costs the same however many there are. */
+  /** By purpose, of which each subagent is one. It grows in place, to keep a charge cheap. */
   readonly costs: Map<string, number>;
   /** The latest reply's text, joined to that of the replies that it continues. */
   readonly text: string;

@@ -58,6 +58,17 @@ test("a stream that is left before it is read does no work", async () => {
   expect(hasWorked).toBe(false);
 });
 
+test("a read that is waiting when the reader leaves ends quietly", async () => {
+  const stream = new RunStream(async (own) => {
+    await new Promise((resolve) => own.signal.addEventListener("abort", resolve));
+    await own.relay(texts("a"));
+  });
+  const waiting = stream.next();
+  await stream.return();
+  expect(await waiting).toEqual({ done: true, value: undefined });
+  await expect(stream.result()).rejects.toMatchObject({ code: "aborted" });
+});
+
 test("a failure follows the last event, and is also the result", async () => {
   const failure = new Error("It broke.");
   const stream = new RunStream(async (own) => {

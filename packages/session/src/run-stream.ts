@@ -52,9 +52,7 @@ export class RunStream<Result> implements RunEvents<Result> {
   async return(): Promise<IteratorResult<AgentEvent, undefined>> {
     this.#left ??= new AgentError("aborted", "The loop over the run's events was left, so the run has no result.");
     this.#controller.abort();
-    await this.#read().catch((error: unknown) => {
-      if (error !== this.#left) throw error;
-    });
+    await this.#read();
     return { done: true, value: undefined };
   }
 
@@ -117,7 +115,10 @@ export class RunStream<Result> implements RunEvents<Result> {
     // Like a generator, it tells its result or its error once.
     if (this.#phase === "told") return Promise.resolve({ done: true, value: undefined });
     this.#phase = "told";
-    return this.#outcome.then((value) => ({ done: true, value }));
+    return this.#outcome.then(
+      (value) => ({ done: true, value }),
+      (error: unknown) => (error === this.#left ? { done: true, value: undefined } : Promise.reject(error)),
+    );
   }
 
   #begin(): void {

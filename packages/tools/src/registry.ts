@@ -78,7 +78,8 @@ export class ToolRegistry {
     const deferred = available.includes(this.#searchTool) ? available.filter(isDeferrable) : [];
     if (deferred.length === 0)
       return definitions.shared(await mapTogether(available, (tool) => definitions.of(tool, run)));
-    const searchText = `${this.#searchTool.description as string} Not loaded: ${namesInBrief(deferred.map(({ name }) => name))}.`;
+    const notLoaded = namesInBrief(deferred.map(({ name }) => name));
+    const searchText = `${this.#searchTool.description as string} Not loaded: ${notLoaded}.`;
     return mapTogether(available, (tool) =>
       andThen(definitions.of(tool, run, tool === this.#searchTool ? searchText : undefined), (definition) =>
         isDeferrable(tool) ? { ...definition, defer_loading: true } : definition,
