@@ -1,5 +1,5 @@
 import type { Extension, ModelRequest, RunScope, Sampled, View } from "@halyard/core";
-import { aroundModel, isDeferred, isRecord, on, totalInputTokens } from "@halyard/core";
+import { aroundModel, haveSameItems, isDeferred, isRecord, on, totalInputTokens } from "@halyard/core";
 import { cacheLifetimeMs } from "./limits.js";
 
 /** Less than this is the rounding of a cache that works in blocks. */
@@ -103,10 +103,6 @@ function firstChanged<Item extends { readonly name: string }>(
 }
 
 function differs(a: unknown, b: unknown): boolean {
-  if (
-    a === b ||
-    (Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, at) => item === b[at]))
-  )
-    return false;
+  if (a === b || (Array.isArray(a) && Array.isArray(b) && haveSameItems(a, b))) return false;
   return JSON.stringify(a) !== JSON.stringify(b);
 }

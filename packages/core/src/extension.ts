@@ -53,6 +53,15 @@ export function indexHandlers(extensions: readonly Extension[], earlier: Handler
   return handlersOn as HandlerIndex;
 }
 
+const indexes = new WeakMap<readonly Extension[], HandlerIndex>();
+
+/** Every run of an agent has the same extensions, so they are indexed once. */
+export function sharedHandlers(extensions: readonly Extension[]): HandlerIndex {
+  const index = indexes.get(extensions) ?? indexHandlers(extensions);
+  indexes.set(extensions, index);
+  return index;
+}
+
 export function isHandled({ name }: Point<unknown>, extensions: readonly Extension[]): boolean {
   return extensions.some(({ handlers }) => handlers.some(({ point }) => point === name));
 }

@@ -13,6 +13,7 @@ export * from "./extension.js";
 export type * from "./failure.js";
 export { promptBlocks, screenInput } from "./input.js";
 export * from "./json.js";
+export { haveSameItems } from "./lists.js";
 export * from "./media-facts.js";
 export { memoryStore } from "./memory-store.js";
 export * from "./messages.js";

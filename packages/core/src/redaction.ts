@@ -1,5 +1,5 @@
 import type { EntryDraft, StateChanges, ToolStarted } from "./entries.js";
-import { definePoint, type Extension, indexHandlers, isHandled } from "./extension.js";
+import { definePoint, type Extension, isHandled, sharedHandlers } from "./extension.js";
 import type { JsonObject } from "./json.js";
 import { type ContentBlock, isBlankText } from "./messages.js";
 import type { RunScope } from "./scope.js";
@@ -28,7 +28,7 @@ export class Redactor {
 
   /** `undefined` if there is nothing to apply. */
   static of(extensions: readonly Extension[]): Redactor | undefined {
-    return isHandled(redact, extensions) ? new Redactor(indexHandlers(extensions)(redact)) : undefined;
+    return isHandled(redact, extensions) ? new Redactor(sharedHandlers(extensions)(redact)) : undefined;
   }
 
   text(text: string, kind: Kind): string {

@@ -4,7 +4,7 @@ import type { QueryDeps } from "./deps.js";
 import type { EntryDraft } from "./entries.js";
 import { messageOf } from "./errors.js";
 import { type AgentEvent, type LiveEvent, warning } from "./events.js";
-import { collectAnswers, type Extension, type HandlerIndex, indexHandlers } from "./extension.js";
+import { collectAnswers, type Extension, type HandlerIndex, indexHandlers, sharedHandlers } from "./extension.js";
 import type { RequestSettings } from "./model.js";
 import type { Ending } from "./outcome.js";
 import { load, observe } from "./points.js";
@@ -28,15 +28,6 @@ export interface ScopeParams {
 }
 
 const TOO_LATE = "The run has ended, so nothing more can be logged for it.";
-
-const indexes = new WeakMap<readonly Extension[], HandlerIndex>();
-
-/** Every run of an agent has the same extensions, so they are indexed once. */
-function sharedHandlers(extensions: readonly Extension[]): HandlerIndex {
-  const index = indexes.get(extensions) ?? indexHandlers(extensions);
-  indexes.set(extensions, index);
-  return index;
-}
 
 /** One run, as its handlers and tools see it. */
 export class RunScope {

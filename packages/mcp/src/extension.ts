@@ -3,6 +3,7 @@ import {
   beforeRun,
   contributedPrompts,
   type Extension,
+  haveSameItems,
   inventory,
   type JsonObject,
   on,
@@ -17,7 +18,7 @@ import { instructionsOf, Offers } from "./offers.js";
 import type { McpClientOptions } from "./options.js";
 import { ConnectionPool } from "./pool.js";
 import { resourceTools } from "./resource-tools.js";
-import { isSameList, RunServers } from "./run-servers.js";
+import { RunServers } from "./run-servers.js";
 import { callTool } from "./server-tools.js";
 import type { McpServerStatus } from "./status.js";
 
@@ -64,7 +65,7 @@ export function mcpClient(options: McpClientOptions): McpExtension {
     for (const connection of servers.mayConnect ? connections : []) connection.revive();
     const catalogs = connections.map(({ catalog }) => catalog);
     const last = run.local(offers, () => ({ catalogs: [] as unknown[], tools: [] as readonly AnyTool[] }));
-    if (isSameList(catalogs, last.catalogs)) return last.tools;
+    if (haveSameItems(catalogs, last.catalogs)) return last.tools;
 
     const byName = new Map<string, AnyTool>();
     const lists = offers.tools(connections, run.deps.modelFacts(run.settings.model).maxToolNameLength);

@@ -1,4 +1,4 @@
-import { abortable, type ConfigLayer, configOf, type RunScope, warning } from "@halyard/core";
+import { abortable, type ConfigLayer, configOf, haveSameItems, type RunScope, warning } from "@halyard/core";
 import type { Connection } from "./connection.js";
 import type { McpClientOptions } from "./options.js";
 import type { ConnectionPool } from "./pool.js";
@@ -6,10 +6,6 @@ import { type Configured, configuredServers } from "./servers.js";
 import { diagnosticsOf, type McpServerStatus, statusOf } from "./status.js";
 
 const POOL_FULL = "every connection of the agent is in use: raise `mcp.maxConnections`";
-
-export function isSameList(a: readonly unknown[], b: readonly unknown[]): boolean {
-  return a.length === b.length && a.every((item, index) => item === b[index]);
-}
 
 /** The servers of one run. */
 export class RunServers {
@@ -32,7 +28,7 @@ export class RunServers {
   /** Sorted by name. Starts those that are due, and waits for none. */
   connections(): Connection[] {
     const layers = configOf(this.#run);
-    if (!isSameList(layers, this.#layers)) {
+    if (!haveSameItems(layers, this.#layers)) {
       this.#layers = layers;
       this.#configured = configuredServers(layers, this.#run, this.#options.environment);
       this.#held.clear();

@@ -5,7 +5,7 @@ import { needsOf } from "./grants.js";
 import { Places } from "./places.js";
 import { printedByGit } from "./repositories.js";
 import { restrictionOn } from "./restrictions.js";
-import type { Rules, Source } from "./rule-book.js";
+import { type Rules, restrictsReads, type Source } from "./rule-book.js";
 import { RuleList } from "./rule-list.js";
 import { blockedOutside, criticalRemoval, planViolation, protectedWrite } from "./safeguards.js";
 import type { Situation } from "./situation.js";
@@ -76,7 +76,6 @@ async function situationOf(call: ToolCall, touches: Touches, setting: Setting): 
   const footprint = await footprintOf(touches, given, places, loadAnalysis);
   const cwd = touches.realPath ? [given, await touches.realPath(given)] : places.formsOf(given);
   const workingDirectories = [...cwd, ...places.additionalDirectories(layers, given)];
-  const restrictsReads = [...rules.deny, ...rules.ask].some(({ list }) => list.pathRules.read.length > 0);
-  const printed = restrictsReads ? await printedByGit(footprint, cwd, call.context) : [];
+  const printed = restrictsReads([...rules.deny, ...rules.ask]) ? await printedByGit(footprint, cwd, call.context) : [];
   return { call, touches, footprint, printed, rules, layers, mode, places, cwd, workingDirectories };
 }

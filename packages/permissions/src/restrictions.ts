@@ -1,6 +1,6 @@
 import { entryAt, walk } from "./disk.js";
 import type { CommandLine, Target } from "./footprint.js";
-import { describe, firstMatch, type Match, type Source } from "./rule-book.js";
+import { describe, firstMatch, type Match, restrictsReads, type Source } from "./rule-book.js";
 import type { Situation } from "./situation.js";
 
 /** A deny or ask rule that bears on a call. */
@@ -60,7 +60,7 @@ function* restrictions(situation: Situation, behavior: "deny" | "ask"): Generato
 
 /** Never certain, since git is asked for all that a command could print. */
 function* onPrinted(sources: readonly Source[], { printed, places }: Situation): Generator<Restriction> {
-  if (!sources.some(({ list }) => list.pathRules.read.length > 0)) return;
+  if (!restrictsReads(sources)) return;
   if (!printed) return yield possible("Which files git would print cannot be told, and some are under a rule.");
   for (const path of printed) {
     const match = places.match(sources, "read", path);

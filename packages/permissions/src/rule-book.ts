@@ -110,6 +110,10 @@ export function lacksPathMatcher(rules: Rules): boolean {
   return rules !== NO_RULES && BEHAVIORS.some((behavior) => rules[behavior].some(({ list }) => list.needsPaths));
 }
 
+export function restrictsReads(sources: readonly Source[]): boolean {
+  return sources.some(({ list }) => list.pathRules.read.length > 0);
+}
+
 export function firstMatch(
   sources: readonly Source[],
   find: (list: RuleList, source: Source) => Rule | undefined,

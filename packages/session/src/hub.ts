@@ -2,7 +2,6 @@ import type { ConfigLayer, Env, RunSummary, SessionKey, SessionPage, SessionQuer
 import {
   AgentError,
   configLayers,
-  indexHandlers,
   memoryStore,
   on,
   Resources,
@@ -11,6 +10,7 @@ import {
   SessionLog,
   sessionDeleted,
   sessionKeyText,
+  sharedHandlers,
 } from "@halyard/core";
 import { type ChildRun, runChild } from "./child.js";
 import { Feeds } from "./feed.js";
@@ -172,7 +172,7 @@ export class SessionHub {
       await this.#release(keyText);
       await this.store.delete(key);
       const { extensions } = await this.config.deps();
-      for (const forget of indexHandlers(extensions)(sessionDeleted)) await forget(key, this.store);
+      for (const forget of sharedHandlers(extensions)(sessionDeleted)) await forget(key, this.store);
       this.feeds.finish(keyText);
     } finally {
       this.#beingDeleted.delete(keyText);

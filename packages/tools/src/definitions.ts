@@ -1,5 +1,5 @@
 import type { Awaitable, RunScope, ToolDefinition } from "@halyard/core";
-import { AgentError, andThen, messageOf } from "@halyard/core";
+import { AgentError, andThen, haveSameItems, messageOf } from "@halyard/core";
 import { sessionContext } from "./context.js";
 import { type CompiledSchema, compileSchema } from "./schema.js";
 import { type AnyTool, isServerTool, type Tool } from "./tool.js";
@@ -60,10 +60,6 @@ export class Definitions {
       return definition;
     });
   }
-}
-
-export function haveSameItems<Item>(a: readonly Item[], b: readonly Item[] | undefined): boolean {
-  return a === b || (a.length === b?.length && a.every((item, at) => item === b[at]));
 }
 
 async function compileInputSchema(tool: Tool): Promise<CompiledSchema> {

@@ -1,7 +1,7 @@
 import type { Awaitable, Extension, RunScope, ToolDefinition } from "@halyard/core";
-import { AgentError, andThen, collectAnswers, mapTogether } from "@halyard/core";
+import { AgentError, andThen, collectAnswers, haveSameItems, mapTogether } from "@halyard/core";
 import { sessionContext } from "./context.js";
-import { Definitions, haveSameItems } from "./definitions.js";
+import { Definitions } from "./definitions.js";
 import { callToolTool } from "./dispatch.js";
 import { tools as toolsPoint, withholdTool } from "./points.js";
 import { readResultTool } from "./read-result.js";
