@@ -222,3 +222,17 @@ test("a name is taken once in a session, and is free again in a fork of it", asy
   expect(resultsIn(requestsOf(model, "Again").at(-1)).at(-1).content).toContain('already an agent named "scout"');
   expect(resultsIn(requestsOf(model, "Anew").at(-1)).at(-1).content).toContain("Started agent-");
 });
+
+test("a secret that lies across the cut of a long report does not reach the parent in part", async () => {
+  const report = `${"x".repeat(29_980)} sk-${"7".repeat(40)} and more`;
+  const { agent, model } = scriptedAgent(
+    byPrompt({ Root: [inBackground("Child"), says("Done.")], Child: [says(report)] }),
+    {
+      agents: {},
+      redact: (text) => text.replace(/sk-\d{40}/g, "[key]"),
+    },
+  );
+  await agent.run("Root");
+  expect(rootText(model)).toContain("The rest is stored");
+  expect(rootText(model)).not.toContain("sk-7");
+});

@@ -1,5 +1,5 @@
 import type { InputQueued, JsonObject, RunScope, RunSummary } from "@halyard/core";
-import { AgentError, harnessInput, messageOf, NO_CHARGE, textBlock } from "@halyard/core";
+import { AgentError, harnessInput, messageOf, NO_CHARGE, safeStart, textBlock } from "@halyard/core";
 import { storeResult } from "@halyard/tools";
 import type { ChildRequest } from "./backend.js";
 import { type KeptWorktree, keptNotice } from "./worktrees/worktrees.js";
@@ -53,7 +53,7 @@ export async function notificationOf(request: ChildRequest, outcome: Outcome, ru
   if (text.length > MAX_NOTIFIED_CHARS) {
     const handle = inputId;
     await storeResult(run, handle, text);
-    text = `${text.slice(0, MAX_NOTIFIED_CHARS)}\n[The rest is stored: call ReadResult with handle "${handle}".]`;
+    text = `${safeStart(text, MAX_NOTIFIED_CHARS, run)}\n[The rest is stored: call ReadResult with handle "${handle}".]`;
   }
   const result = reportOf({ ...outcome, summary: { ...outcome.summary, text } });
   const fields = { "task-id": id, status: outcome.summary.status, description, result };
